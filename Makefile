@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+KERNEL_SOURCES = $(shell git ls-files '*.hip' '*.h' '*.cpp')
+
+.PHONY: demo test lint format
+
+demo: .venv/installed
+	rm -rf .demo
+	$(BIN)/perfsuite demo .demo $(DEMO_FLAGS)
+
+test: .venv/installed
+	$(BIN)/pytest -n auto $(PYTEST_FLAGS)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(KERNEL_SOURCES)
+
+format: .venv/installed
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(KERNEL_SOURCES)
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev,nvidia]'
+	touch $@

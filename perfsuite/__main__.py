@@ -1,0 +1,3 @@
+from perfsuite.cli.app import main
+
+main()

@@ -1,0 +1,63 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from perfsuite.store.store import Store
+
+
+class DeviceChoice(StrEnum):
+    AUTO = "auto"
+    HIP = "hip"
+    CUDA = "cuda"
+    CPU = "cpu"
+
+
+Patterns = Annotated[
+    list[str] | None,
+    typer.Option("-k", metavar="PATTERN", help="Substring or glob of the case. Repeatable."),
+]
+Archs = Annotated[
+    list[str] | None,
+    typer.Option("--arch", metavar="ARCH", help="Architecture, such as gfx942. Repeatable."),
+]
+Device = Annotated[
+    DeviceChoice,
+    typer.Option(
+        envvar="PERFSUITE_DEVICE",
+        help="auto takes a GPU if there is one; the rest never fall back.",
+    ),
+]
+Runner = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", envvar="PERFSUITE_RUNNER", help="Name this runner, in place of its UUID."
+    ),
+]
+StoreFolder = Annotated[
+    Path | None,
+    typer.Option(
+        "--store",
+        metavar="DIR",
+        envvar="PERFSUITE_STORE",
+        help="Where results live. Default: .perfsuite/ in the repository.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+
+def open_store(folder: Path | None) -> "Store":
+    """The named store, else the repository's, else the current folder's."""
+    from perfsuite.git.repository import GitError, Repository
+    from perfsuite.store.store import DEFAULT_FOLDER, Store
+
+    if folder is not None:
+        return Store(folder)
+    try:
+        return Store(Repository.containing(Path.cwd()).root / DEFAULT_FOLDER)
+    except GitError:
+        return Store(Path.cwd() / DEFAULT_FOLDER)

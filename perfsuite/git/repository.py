@@ -1,0 +1,95 @@
+"""Commits, and the one place that runs git."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from perfsuite.errors import InputError
+
+# A git hook sets these for its own repository; they would override the one we name.
+_INHERITED_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+
+
+class GitError(InputError):
+    pass
+
+
+@dataclass(frozen=True)
+class Commit:
+    hash: str
+    parents: tuple[str, ...]
+    date: datetime
+    subject: str
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path
+
+    @classmethod
+    def containing(cls, folder: Path) -> "Repository":
+        try:
+            return cls(Path(cls(folder).text("rev-parse", "--show-toplevel")))
+        except GitError as error:
+            raise GitError(
+                f"{folder} is not in a usable git repository ({error}). "
+                "Run perfsuite in the repository that holds your kernels/ folder."
+            ) from None
+
+    def run(
+        self, *arguments: str, stdin: bytes = b"", environment: dict[str, str] | None = None
+    ) -> bytes:
+        inherited = {k: v for k, v in os.environ.items() if k not in _INHERITED_LOCATIONS}
+        try:
+            done = subprocess.run(
+                ["git", "-C", self.root, *arguments],
+                input=stdin,
+                capture_output=True,
+                env=inherited | (environment or {}),
+                check=False,
+            )
+        except FileNotFoundError:
+            raise GitError("git is not installed, or not on the PATH") from None
+        if done.returncode:
+            raise GitError(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()}")
+        return done.stdout
+
+    def text(self, *arguments: str) -> str:
+        return self.run(*arguments).decode(errors="replace").removesuffix("\n")
+
+    def find(self, revision: str) -> Commit | None:
+        try:
+            return self.log(f"{revision}^{{commit}}", "--no-walk")[0]
+        except (GitError, IndexError):
+            return None
+
+    def commit(self, revision: str) -> Commit:
+        if ".." not in revision and (found := self.find(revision)):
+            return found
+        raise InputError(
+            f"{revision!r} is not a commit of {self.root}. "
+            "Check the spelling, or fetch it if this clone is shallow."
+        )
+
+    def log(self, revisions: str, *options: str) -> list[Commit]:
+        """Newest first, as `git log OPTIONS REVISIONS` lists them."""
+        layout = "--format=%H%n%P%n%ct%n%s"
+        listing = self.text(
+            "log",
+            "-z",
+            "--no-show-signature",
+            layout,
+            *options,
+            "--end-of-options",
+            revisions,
+            "--",
+        )
+        return [_parse_commit(entry) for entry in listing.split("\0") if entry]
+
+
+def _parse_commit(entry: str) -> Commit:
+    full_hash, parents, seconds, subject = entry.split("\n", 3)
+    date = datetime.fromtimestamp(int(seconds), UTC)
+    return Commit(full_hash, tuple(parents.split()), date, subject)

@@ -1,0 +1,103 @@
+"""What is known about each architecture, and the target that a case is resolved against."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+CPU = "cpu"
+MIB = 1 << 20
+
+
+class Platform(StrEnum):
+    AMD = "amd"
+    NVIDIA = "nvidia"
+    CPU = "cpu"
+
+
+def platform_of(arch: str) -> Platform | None:
+    """None for an arch that is only a label, such as `npu1`."""
+    if arch.startswith("gfx"):
+        return Platform.AMD
+    if arch.startswith("sm_"):
+        return Platform.NVIDIA
+    return Platform.CPU if arch == CPU else None
+
+
+@dataclass(frozen=True)
+class Arch:
+    """Vendors' figures for an architecture's largest part, unless a field says otherwise."""
+
+    wave_size: int
+    cu_count: int
+    # HIP reports only the L2, which on most AMD parts has a larger cache behind it.
+    last_level_cache_bytes: int
+    peak_clock_mhz: int
+    # Dense FLOPs per clock of one unit as the runtime counts them, by input type.
+    flops_per_cu_clock: Mapping[str, int]
+    # The fastest part of the architecture, for cards that `bandwidth_by_name` does not list.
+    bandwidth_gb_s: int
+    bandwidth_by_name: Mapping[str, int] = field(default_factory=dict)
+
+
+ARCHS: Mapping[str, Arch] = {
+    "gfx942": Arch(
+        wave_size=64,
+        cu_count=304,
+        last_level_cache_bytes=256 * MIB,
+        peak_clock_mhz=2100,
+        flops_per_cu_clock={"f32": 256, "tf32": 1024, "f16": 2048, "bf16": 2048, "fp8": 4096},
+        bandwidth_gb_s=6000,
+        bandwidth_by_name={"MI300": 5300, "MI308": 5300},
+    ),
+    "gfx950": Arch(
+        wave_size=64,
+        cu_count=256,
+        last_level_cache_bytes=256 * MIB,
+        peak_clock_mhz=2400,
+        flops_per_cu_clock={"f32": 256, "f16": 4096, "bf16": 4096, "fp8": 8192},
+        bandwidth_gb_s=8000,
+    ),
+    # HIP counts this part's WGPs, each a pair of CUs.
+    "gfx1100": Arch(
+        wave_size=32,
+        cu_count=48,
+        last_level_cache_bytes=96 * MIB,
+        peak_clock_mhz=2500,
+        flops_per_cu_clock={"f32": 512, "f16": 1024, "bf16": 1024},
+        bandwidth_gb_s=960,
+        bandwidth_by_name={"W7900": 864},
+    ),
+    "gfx1250": Arch(
+        wave_size=32,
+        cu_count=256,
+        last_level_cache_bytes=192 * MIB,
+        peak_clock_mhz=2400,
+        flops_per_cu_clock={"f16": 8192, "bf16": 8192, "fp8": 32768},
+        bandwidth_gb_s=23300,
+    ),
+    "sm_90": Arch(
+        wave_size=32,
+        cu_count=132,
+        last_level_cache_bytes=50 * MIB,
+        peak_clock_mhz=1980,
+        flops_per_cu_clock={"f32": 256, "tf32": 2048, "f16": 4096, "bf16": 4096, "fp8": 8192},
+        bandwidth_gb_s=4900,
+        bandwidth_by_name={"H100 80GB HBM3": 3352, "NVIDIA H200": 4814},
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a manifest may know about the device."""
+
+    arch: str
+    cu_count: int
+    wave_size: int
+
+    @classmethod
+    def typical(cls, arch: str) -> "Target":
+        """The stand-in for a device that is not present."""
+        if known := ARCHS.get(arch):
+            return cls(arch, known.cu_count, known.wave_size)
+        return cls(arch, cu_count=1, wave_size=64 if arch.startswith("gfx9") else 32)

@@ -1,0 +1,73 @@
+"""The two output streams: results on stdout, progress and notes on stderr."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_PIPE_WIDTH = 400  # so that a pipe or a log gets each row on one line
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Users' text stays text: no markup, emoji codes or highlighting."""
+    terminal = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not terminal.is_terminal:
+        terminal.width = _PIPE_WIDTH
+    return terminal
+
+
+def plain(text: str) -> str:
+    """Without the escape codes by which text could rewrite a terminal."""
+    return _CONTROL_CHARACTERS.sub("?", text)
+
+
+def say(text: str = "") -> None:
+    console().print(plain(text), soft_wrap=True)
+
+
+def note(text: str) -> None:
+    console(stderr=True).print(plain(text), soft_wrap=True)
+
+
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[str | Text]], *, right: Sequence[str] = ()
+) -> None:
+    """`right` names the columns of numbers."""
+    table = Table(box=None, pad_edge=False)
+    for header in headers:
+        table.add_column(header, justify="right" if header in right else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(plain(cell) if isinstance(cell, str) else cell for cell in row))
+    console().print(table)
+
+
+def print_json(content: object) -> None:
+    print(json.dumps(_strict(content), allow_nan=False))
+
+
+def format_latency(latency_us: float | None) -> str:
+    if latency_us is None:
+        return "-"
+    for unit, size_us in (("s", 1e6), ("ms", 1e3)):
+        if latency_us >= size_us:
+            return f"{latency_us / size_us:.2f} {unit}"
+    return f"{latency_us:.2f} us"
+
+
+def _strict(value: object) -> object:
+    match value:
+        case float() if not math.isfinite(value):
+            return None
+        case datetime():
+            return value.isoformat()
+        case dict():
+            return {key: _strict(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_strict(item) for item in value]
+    return value

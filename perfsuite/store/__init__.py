@@ -1,0 +1,1 @@
+"""Results on disk. `docs/store.md` gives the format."""

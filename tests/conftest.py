@@ -1,0 +1,48 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.scratch import PROJECT, ScratchRepo
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_environment(tmp_path_factory):
+    """No test sees the user's settings, cache, locks or git configuration."""
+    base = tmp_path_factory.getbasetemp()
+    shared_by_workers = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("PERFSUITE_") and not name.startswith("PERFSUITE_TEST_"):
+                patch.delenv(name)
+        patch.setenv("PERFSUITE_CACHE", str(shared_by_workers / "cache"))
+        patch.setenv("PERFSUITE_LOCKS", str(base / "locks"))
+        patch.setenv("PERFSUITE_DEVICE", "cpu")
+        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        for role in ("AUTHOR", "COMMITTER"):
+            patch.setenv(f"GIT_{role}_NAME", "perfsuite tests")
+            patch.setenv(f"GIT_{role}_EMAIL", "tests@example.invalid")
+        yield
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return ScratchRepo(tmp_path / "a repo")
+
+
+@pytest.fixture(scope="session")
+def reference_folder():
+    """Public data that is not part of the project."""
+    folder = PROJECT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("the folder of reference data is absent")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def real_rocm():
+    if folder := os.environ.get("PERFSUITE_TEST_ROCM"):
+        return Path(folder)
+    if os.environ.get("CI"):
+        pytest.fail("CI must set PERFSUITE_TEST_ROCM")
+    return pytest.skip("set PERFSUITE_TEST_ROCM to a ROCm runtime, as .ci/run does")
