@@ -13,7 +13,7 @@ def cache_dir() -> Path:
 
 
 def shipped(name: str) -> Path:
-    """A top-level folder of the project (`kernels`, `dashboard`, `ci`), wherever it is installed."""
+    """A top-level folder (`kernels`, `dashboard`, `ci`), in a wheel or in a checkout."""
     package = Path(__file__).parent
     in_wheel = package / name
     return in_wheel if in_wheel.is_dir() else package.parent / name

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from perfsuite import __version__
+from perfsuite.cli import history
 from perfsuite.errors import Exit, PerfsuiteError
 
 app = typer.Typer(
@@ -15,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.add_typer(history.commands)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,0 +1,5 @@
+"""`detect`, `triage`, `import` and `export`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,1 @@
+"""Pure functions of numbers. Nothing here knows git, a device or asv."""
