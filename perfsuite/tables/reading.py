@@ -1,0 +1,153 @@
+"""The one reader of delimited text: finds the separator and the header, and keeps the data rows."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from perfsuite.errors import InputError
+from perfsuite.tables.table import Table, quote
+from perfsuite.tables.units import unit_us
+
+# Twenty times a history of 1,000 commits by 500 series.
+MAX_LINES = 10_000_000
+# rocprofv3's trace, the widest table that we read, has 22.
+MAX_COLUMNS = 1000
+# Titles and notes above a header take a few lines.
+HEADER_SEARCH_LINES = 100
+_HEADER_SEARCH_CHARACTERS = 1 << 18
+_SEPARATORS = ",;\t|"
+
+_SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
+_NUMBER_OR_EMPTY = re.compile(r"[-+\d.,\s]*([eE][-+]?\d+)?")
+_RULE = re.compile(r"[-:=]*|```\w*")
+
+# How much a row looks like the header, given the rows below it. Zero for not at all.
+HeaderScore = Callable[[list[str], list[list[str]]], int]
+
+
+def read_table(text: str, name: str, score: HeaderScore, expected: str) -> Table:
+    """`expected` tells the user what a header looks like, if none is found."""
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+        raise InputError(f"{name} is over the limit of {MAX_LINES:,} lines. Split it.")
+    head = list(
+        islice(io.StringIO(text[:_HEADER_SEARCH_CHARACTERS], newline=""), HEADER_SEARCH_LINES)
+    )
+    found = _find_header(head, name, score)
+    if found is None:
+        raise InputError(f"{name} has no header in its first {len(head)} line(s). {expected}")
+    separator, titles = found
+    body = text[sum(map(len, head[:titles])) :]
+    try:
+        return _assemble(name, separator, _rows(body, name, separator, titles))
+    except _QuotingError:
+        # Columns that were lined up by hand have spaces after their closing quotes.
+        body = re.sub(rf'" +(?=[{separator}\r\n]|$)', '"', body)
+        return _assemble(name, separator, _rows(body, name, separator, titles))
+
+
+class _QuotingError(InputError):
+    pass
+
+
+def _find_header(head: list[str], name: str, score: HeaderScore) -> tuple[str, int] | None:
+    """The separator, and the number of lines above the header."""
+    best, best_rank = None, (0, 0)
+    for separator in _SEPARATORS:
+        rows = [_split_line(line, separator) for line in head]
+        for index, row in enumerate(rows):
+            if len(row) > MAX_COLUMNS:
+                raise InputError(
+                    f"{name}, line {index + 1}: over the limit of {MAX_COLUMNS:,} columns."
+                )
+        for index, row in enumerate(rows):
+            rank = (score(row, rows[index + 1 :]), sum(map(bool, row)))
+            if rank[0] and rank > best_rank:
+                best, best_rank = (separator, index), rank
+    return best
+
+
+def _split_line(line: str, separator: str) -> list[str]:
+    """Line by line, so that a stray quote in a title cannot swallow the header."""
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+    return [cell.strip() for cell in cells]
+
+
+def _rows(body: str, name: str, separator: str, above: int) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(
+        io.StringIO(body, newline=""), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    line = above + 1
+    try:
+        for cells in reader:
+            yield line, [cell.strip() for cell in cells]
+            line = above + reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise InputError(
+                f"{name}, line {line}: a cell is over the limit of {csv.field_size_limit():,} "
+                "characters. Is a quote left open?"
+            ) from None
+        raise _QuotingError(
+            f"{name}, line {line}: a quote is left open, or text follows a closing quote. "
+            'Write a quote inside a quoted cell as "".'
+        ) from None
+
+
+def _assemble(name: str, separator: str, source: Iterator[tuple[int, list[str]]]) -> Table:
+    header_line, header = next(source)
+    while header and not header[-1]:
+        header.pop()
+    width = len(header)
+    units = [""] * width
+    rows: list[list[str]] = []
+    lines: list[int] = []
+    left_out: Counter[str] = Counter()
+    for line, cells in source:
+        if all(map(_RULE.fullmatch, cells)):
+            continue
+        if _is_comment(cells):
+            left_out["a comment"] += 1
+            continue
+        if len(cells) != width:
+            if extra := next(filter(None, cells[width:]), None):
+                raise InputError(
+                    f"{name}, line {line}: {quote(extra)} lies beyond the header's {width} "
+                    f"column(s). Put quotes round any cell that holds {separator!r}."
+                )
+            cells = cells[:width] + [""] * (width - len(cells))
+        # Files that were joined end to end repeat their header, and its byte-order mark.
+        if cells[-1] == header[-1] and [cells[0].lstrip("\ufeff"), *cells[1:]] == header:
+            continue
+        if not rows and all(_RULE.fullmatch(cell) or unit_us(cell) for cell in cells):
+            units = [cell if unit_us(cell) else "" for cell in cells]
+            continue
+        rows.append(cells)
+        lines.append(line)
+    if _ends_in_summary(rows):
+        del rows[-1], lines[-1]
+        left_out["a row of totals"] += 1
+    if not rows:
+        raise InputError(f"{name} has a header, on line {header_line}, but no rows.")
+    return Table(name, separator, header, header_line, units, rows, lines, left_out)
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("#") and (cells[0].startswith("# ") or not any(cells[1:]))
+
+
+def _ends_in_summary(rows: list[list[str]]) -> bool:
+    """A benchmark may be called `total`, but then its row has a commit, or it has other rows."""
+    if len(rows) < 2:
+        return False
+    index, label = next((i, cell) for i, cell in enumerate(rows[-1]) if cell)
+    return (
+        bool(_SUMMARY.fullmatch(label))
+        and all(map(_NUMBER_OR_EMPTY.fullmatch, rows[-1][index + 1 :]))
+        and sum(row[index] == label for row in rows) == 1
+    )

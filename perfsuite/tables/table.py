@@ -1,0 +1,81 @@
+"""A table of text cells that remembers where each came from."""
+
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+
+from perfsuite.errors import InputError, suggest
+from perfsuite.tables.formulas import restore
+
+_QUOTED_CHARACTERS = 60
+
+
+def column_key(title: str) -> str:
+    """`Latency (µs)`, `latency_us` and `LatencyUs` are one column."""
+    folded = unicodedata.normalize("NFKC", title).casefold().replace("\u03bc", "u")
+    return re.sub(r"[\W_]", "", folded)
+
+
+def quote(cell: str) -> str:
+    return repr(cell if len(cell) <= _QUOTED_CHARACTERS else cell[:_QUOTED_CHARACTERS] + "...")
+
+
+@dataclass(frozen=True)
+class Column:
+    table: "Table"
+    title: str
+    unit: str  # from a row of units under the header; else empty
+    cells: list[str]
+
+    def error(self, row: int, problem: str) -> InputError:
+        return InputError(
+            f"{self.table.name}, line {self.table.lines[row]}, column {quote(self.title)}: "
+            f"{quote(self.cells[row])} {problem}"
+        )
+
+    def texts(self) -> list[str]:
+        """Equal names share one string, whichever way their accents were composed."""
+        clean = {cell: unicodedata.normalize("NFC", restore(cell)) for cell in set(self.cells)}
+        return [clean[cell] for cell in self.cells]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    separator: str
+    header: list[str]
+    header_line: int
+    units: list[str]
+    rows: list[list[str]]  # stripped, and as wide as the header
+    lines: list[int]
+    left_out: Counter[str]  # rows that hold something other than data, by kind
+
+    def column_at(self, index: int) -> Column:
+        cells = [row[index] for row in self.rows]
+        return Column(self, self.header[index], self.units[index], cells)
+
+    def find(self, *titles: str) -> Column | None:
+        """The first of `titles` that the table has."""
+        keys = [column_key(title) for title in self.header]
+        for wanted in map(column_key, titles):
+            if keys.count(wanted) > 1:
+                title = self.header[keys.index(wanted)]
+                raise self.header_error(f"two columns are named {quote(title)}. Rename one.")
+            if wanted in keys:
+                return self.column_at(keys.index(wanted))
+        return None
+
+    def column(self, *titles: str) -> Column:
+        if found := self.find(*titles):
+            return found
+        hint = suggest(titles[0], filter(None, self.header))
+        raise self.header_error(f"there is no column {titles[0]!r}. {hint}")
+
+    def texts(self, *titles: str) -> list[str]:
+        """An optional column's text; empty strings if it is absent."""
+        found = self.find(*titles)
+        return found.texts() if found else [""] * len(self.rows)
+
+    def header_error(self, problem: str) -> InputError:
+        return InputError(f"{self.name}, line {self.header_line}: {problem}")
