@@ -1,5 +1,149 @@
 """The commands that move results into and out of the store."""
 
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from perfsuite.cli.options import Archs, Json, Patterns, StoreFolder, open_store
+from perfsuite.errors import InputError, NoAnswerError
+from perfsuite.tables.spellings import DateOrder, DecimalMark
+
+if TYPE_CHECKING:
+    from perfsuite.git.repository import Repository
+    from perfsuite.store.store import Store
+
 commands = typer.Typer()
+
+Decimal = Annotated[
+    DecimalMark | None,
+    typer.Option("--decimal", help="The decimal mark, for a table where 1,234 reads both ways."),
+]
+Dates = Annotated[
+    DateOrder | None,
+    typer.Option("--date-order", help="For a table where 01/02/2024 reads both ways."),
+]
+
+
+class ExportFormat(StrEnum):
+    CSV = "csv"
+    PARQUET = "parquet"
+
+
+@commands.command("import")
+def import_results(
+    path: Annotated[Path, typer.Argument(help="A file, or an asv results folder.")],
+    commit: Annotated[
+        str | None,
+        typer.Option(metavar="REV", help="Revision or label, where PATH has none. Default: HEAD."),
+    ] = None,
+    arch: Annotated[
+        str | None,
+        typer.Option("--arch", metavar="ARCH", help="Architecture, where PATH has none."),
+    ] = None,
+    runner: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Runner, where PATH has none.")
+    ] = None,
+    decimal: Decimal = None,
+    date_order: Dates = None,
+    store_folder: StoreFolder = None,
+    as_json: Json = False,
+) -> None:
+    """Take other tools' results into the store.
+
+    Reads asv results, CSV with the columns case, commit and latency_us, aiter's tuned GEMM tables,
+    iree-amd-aie's history, rocprofv3's kernel traces and statistics, and Google Benchmark's JSON.
+    Importing the same results again adds nothing.
+    """
+    from perfsuite.importers.reading import ImportOptions, read_results
+    from perfsuite.importers.storing import add_new
+    from perfsuite.report.output import note, print_json, say
+
+    store = open_store(store_folder)
+    options = ImportOptions(
+        commit=commit,
+        arch=arch,
+        runner=runner,
+        repository=_repository_here(),
+        decimal=decimal,
+        date_order=date_order,
+    )
+    imported = read_results(path, options)
+    added = add_new(store, imported.records)
+    counts = {
+        "records": len(added),
+        "series": len({(record.case, record.arch, record.runner) for record in imported.records}),
+        "duplicates": len(imported.records) - len(added),
+        "skipped": sum(imported.skipped.values()),
+    }
+    if as_json:
+        print_json(counts | {"format": imported.format, "skipped_by_reason": imported.skipped})
+    else:
+        say(
+            f"Read {path} ({imported.format}): {counts['series']:,} series. "
+            f"Stored {counts['records']:,} record(s); {counts['duplicates']:,} already there."
+        )
+    for line in imported.skipped_lines():
+        note(line)
+    _warn_of_damage(store)
+
+
+@commands.command("export")
+def export_results(
+    path: Annotated[Path, typer.Argument(help="The file to write: NAME.csv or NAME.parquet.")],
+    file_format: Annotated[
+        ExportFormat | None, typer.Option("--format", help="Default: PATH's extension.")
+    ] = None,
+    patterns: Patterns = None,
+    archs: Archs = None,
+    store_folder: StoreFolder = None,
+    as_json: Json = False,
+) -> None:
+    """Write the store's records as CSV or Parquet."""
+    from perfsuite.paths import write_atomically
+    from perfsuite.report.output import print_json, say
+    from perfsuite.store import export
+    from perfsuite.tables.writing import csv_bytes
+
+    as_csv = (file_format or _format_of(path)) is ExportFormat.CSV
+    store = open_store(store_folder)
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a regular file. Name a file, such as results.csv.")
+    if path.resolve().is_relative_to(store.root.resolve() / "records"):
+        raise InputError(f"{path} would become part of the store. Write it somewhere else.")
+    columns = export.FLAT_COLUMNS if as_csv else export.COLUMNS
+    table = export.select(store, columns, patterns=patterns or (), archs=archs or ())
+    _warn_of_damage(store)
+    if not len(table):
+        chosen = " that -k and --arch select" if patterns or archs else ""
+        raise NoAnswerError(f"The store {store.root} has no records{chosen}. Nothing was written.")
+    content = csv_bytes(columns, export.rows(table)) if as_csv else export.parquet_bytes(table)
+    write_atomically(path.resolve(), content)
+    if as_json:
+        print_json({"records": len(table), "path": str(path)})
+    else:
+        say(f"Wrote {len(table):,} record(s) to {path}.")
+
+
+def _format_of(path: Path) -> ExportFormat:
+    try:
+        return ExportFormat(path.suffix.lower().removeprefix("."))
+    except ValueError:
+        raise InputError(f"{path} ends in neither .csv nor .parquet. Give --format.") from None
+
+
+def _repository_here() -> "Repository | None":
+    from perfsuite.git.repository import GitError, Repository
+
+    try:
+        return Repository.containing(Path.cwd())
+    except GitError:
+        return None
+
+
+def _warn_of_damage(store: "Store") -> None:
+    from perfsuite.report.output import note
+
+    for path, problem in store.damaged.items():
+        note(f"warning: left out the damaged file {path}: {problem}")

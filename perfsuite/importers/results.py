@@ -1,0 +1,57 @@
+"""What a format's reader hands on: results that are not yet tied to git, and what it skipped."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from perfsuite.model.names import DEFAULT_VARIANT, Shape
+from perfsuite.model.record import Status, Timing
+
+NOT_A_TIME = "the value is not a time"
+
+
+@dataclass(slots=True, kw_only=True)
+class Result:
+    case: str
+    kernel: str
+    variant: str = DEFAULT_VARIANT
+    shape: Shape = field(default_factory=dict)
+    arch: str
+    runner: str
+    commit: str | None = None  # as the file spells it
+    status: Status = Status.PASS
+    latency_us: float | None = None
+    timing: Timing = field(default_factory=Timing)
+    commit_date: datetime | None = None
+    measured_at: datetime | None = None
+    id: str | None = None  # only perfsuite's own exports have one
+    details: Mapping[str, Any] = field(default_factory=dict)  # further fields of `Record`
+
+
+@dataclass
+class Results:
+    kept: list[Result] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+    first_skipped: dict[str, str] = field(default_factory=dict)  # a place for each reason
+
+    def add(self, result: Result, place: str) -> None:
+        """A pass needs a latency, and nothing else may have one."""
+        if result.status is not Status.PASS:
+            result.latency_us, result.timing = None, Timing(result.timing.method)
+        elif result.latency_us is None or math.isnan(result.latency_us):
+            return self.skip("the latency is missing or is not a number", place)
+        elif not is_latency(result.latency_us):
+            return self.skip("the latency is zero, negative or infinite", place)
+        return self.kept.append(result)
+
+    def skip(self, reason: str, place: str = "", count: int = 1) -> None:
+        self.skipped[reason] += count
+        if place:
+            self.first_skipped.setdefault(reason, place)
+
+
+def is_latency(value_us: float) -> bool:
+    return 0 < value_us < math.inf
