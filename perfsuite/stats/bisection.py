@@ -17,19 +17,26 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from perfsuite.stats.conclusion import Conclusion, Outcome, Step, conclude_without_evidence
 from perfsuite.stats.contrasts import Contrast, Pair, summarise
 from perfsuite.stats.paired import DEFAULT_THRESHOLD, log_margin, require_finite
 
-# The constants of this block were set with benchmarks/bisect_accuracy.py.
+# Down to _BATCH_GROWTH, these were set with benchmarks/bisect_accuracy.py (seed 7).
 DEFAULT_MAX_ROUNDS = 400
-_DIFFERENT_TAIL = 0.001
-_LEVEL_TAIL = 0.01
+# One-sided error rates at a look: to blame a position, and to enter or leave a stretch.
+_BLAME_TAIL = 0.0005
+_STRETCH_TAIL = 0.01
+# A stretch is timed again when the rounds within it outnumber its own by this factor, so that a
+# search begun on a fluke ends.
+_ROUNDS_WITHIN_PER_OWN = 4
 _FIRST_ROUNDS_OF_ENDS = 6
 _FEWEST_ROUNDS_TO_DECIDE = 4
 _POSTERIOR_TO_TEST_NEIGHBOURS = 0.4
+_NEGLIGIBLE_POSTERIOR = 0.01
 _BATCH_GROWTH = 0.2
+
 # A difference known to within this share of the threshold is judged by its estimate, or one that
 # lies just under the threshold would use up the budget.
 _CLOSE_ENOUGH = 0.25
@@ -105,7 +112,7 @@ class _Search:
         self.contrasts = contrasts
         self.margin = margin
         self.ends = (usable[0], usable[-1])
-        self.steps = [pair for pair in pairwise(usable) if self._differs(pair)]
+        self.steps = [pair for pair in pairwise(usable) if self._differs(pair, _BLAME_TAIL)]
         self.tolerance = self._tolerance()
 
     def next_move(self) -> Probe | Conclusion:
@@ -118,7 +125,7 @@ class _Search:
             return self._probe(self.ends)
 
         if stretch := self._open_stretch():
-            if self._differs(stretch):
+            if self._differs(stretch) and not self._is_due_again(stretch):
                 return self._probe(self._most_telling_pair(stretch))
             return self._probe(stretch)
         if self.steps:
@@ -149,7 +156,7 @@ class _Search:
         )
 
     def _describe(self, pair: Pair) -> Step:
-        size, reach = self.contrasts[pair].log_ratio, self.contrasts[pair].reach(_DIFFERENT_TAIL)
+        size, reach = self.contrasts[pair].log_ratio, self.contrasts[pair].reach(_BLAME_TAIL)
         return Step(*pair, math.exp(size), (math.exp(size - reach), math.exp(size + reach)))
 
     def _tolerance(self) -> float:
@@ -165,17 +172,23 @@ class _Search:
     def _rounds_of(self, pair: Pair) -> int:
         return self.contrasts[pair].rounds if pair in self.contrasts else 0
 
-    def _differs(self, pair: Pair) -> bool:
+    def _differs(self, pair: Pair, tail: float = _STRETCH_TAIL) -> bool:
         if self._rounds_of(pair) < _FEWEST_ROUNDS_TO_DECIDE:
             return False
         contrast = self.contrasts[pair]
-        return abs(contrast.log_ratio) > max(self.margin, contrast.reach(_DIFFERENT_TAIL))
+        return abs(contrast.log_ratio) > max(self.margin, contrast.reach(tail))
 
     def _is_level(self, pair: Pair) -> bool:
         if self._rounds_of(pair) < _FEWEST_ROUNDS_TO_DECIDE or self._differs(pair):
             return False
-        size, reach = abs(self.contrasts[pair].log_ratio), self.contrasts[pair].reach(_LEVEL_TAIL)
+        size, reach = abs(self.contrasts[pair].log_ratio), self.contrasts[pair].reach(_STRETCH_TAIL)
         return size + reach < self.tolerance or reach < _CLOSE_ENOUGH * self.margin
+
+    def _is_due_again(self, stretch: Pair) -> bool:
+        first, last = stretch
+        within = sum(c.rounds for (a, b), c in self.contrasts.items() if first <= a and b <= last)
+        own = self._rounds_of(stretch)
+        return within - own > _ROUNDS_WITHIN_PER_OWN * own
 
     def _open_stretch(self) -> Pair | None:
         """The first stretch between settled neighbours that may still hold a step."""
@@ -193,8 +206,14 @@ class _Search:
         likeliest = int(posterior.argmax())
         if posterior[likeliest] >= _POSTERIOR_TO_TEST_NEIGHBOURS:
             return inside[likeliest], inside[likeliest + 1]
-        middle = inside[1 + int(np.abs(posterior.cumsum()[:-1] - 0.5).argmin())]
-        return min((first, middle), (middle, last), key=self._rounds_of)
+        cumulative = posterior.cumsum()
+        middle = inside[1 + int(np.abs(cumulative[:-1] - 0.5).argmin())]
+        # A short pair is less likely to span a second step, and an end timed before needs no build.
+        low, high = np.searchsorted(cumulative, [_NEGLIGIBLE_POSTERIOR, 1 - _NEGLIGIBLE_POSTERIOR])
+        built = {position for pair in self.contrasts for position in pair}
+        left = max(position for position in built if position <= inside[low])
+        right = min(position for position in built if position >= inside[high + 1])
+        return min((left, middle), (middle, right), key=self._rounds_of)
 
     def _posterior(self, inside: Sequence[int]) -> NDArray[np.float64]:
         """The chance of each gap, if the stretch holds one step, of any size."""
@@ -206,8 +225,7 @@ class _Search:
                 precision[spanned] += contrast.standard_error**-2
                 weighted_sum[spanned] += contrast.standard_error**-2 * contrast.log_ratio
         log_odds = (weighted_sum**2 / precision - np.log(precision)) / 2
-        odds: NDArray[np.float64] = np.exp(log_odds - log_odds.max())
-        return odds / odds.sum()
+        return np.asarray(softmax(log_odds))
 
     def _probe(self, pair: Pair) -> Probe:
         batch = int(self._rounds_of(pair) * _BATCH_GROWTH / _FEWEST_ROUNDS_A_PROBE)

@@ -11,8 +11,8 @@ from statistics import median
 
 from scipy.special import stdtrit
 
-# Of the rounds at either extreme. The usual choice: 87% efficient under normal noise.
-_TRIMMED_SHARE = 0.2
+# Of the rounds at either extreme. Set with benchmarks/bisect_accuracy.py.
+_TRIMMED_SHARE = 0.15
 # A pair adds at most this many typical variances to the pool: three standard deviations.
 _POOLED_VARIANCE_CAP = 9
 # A pair noisier than the pool is believed as if the pool were this many degrees of freedom.

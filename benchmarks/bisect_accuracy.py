@@ -1,0 +1,230 @@
+"""How often the bisection names the right commits, beside `asv find`, on simulated latencies.
+
+    python benchmarks/bisect_accuracy.py [--trials 1000] [--seed 0]
+
+A round costs two runs. `asv find` is asv's own code, with its repository, environment and
+benchmark runner replaced by the simulation. Exits 1 if a target is missed.
+"""
+
+import argparse
+import math
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import median
+from types import SimpleNamespace
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+from asv.commands import find
+
+from perfsuite.stats.bisection import Probe, Round, search_latency
+from perfsuite.stats.conclusion import Conclusion, Outcome
+
+COMMITS = 32
+LEAST_EXACT_SHARE = 0.98
+MOST_MEDIAN_RUNS = 150
+MOST_FALSE_BLAME_SHARE = 0.01
+DRIFT_PERIOD_RUNS = 100
+
+Noise = Callable[[np.random.Generator], float]
+
+
+def normal(deviation: float) -> Noise:
+    return lambda random: random.normal(0, deviation)
+
+
+def heavy_tails(random: np.random.Generator) -> float:
+    return 0.03 * random.standard_t(3)
+
+
+def busy_neighbour(random: np.random.Generator) -> float:
+    """Three runs in ten share their core, and take half as long again."""
+    return random.normal(0, 0.03) + math.log(1.5) * (random.random() < 0.3)
+
+
+THREE_PERCENT = normal(0.03)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    step_ratios: tuple[float, ...]
+    noise: Noise = THREE_PERCENT
+    drift: float = 0.0
+
+
+ONE_STEP = Scenario("5% step", (1.05,))
+NO_CHANGE = Scenario("No change", ())
+SCENARIOS = [
+    ONE_STEP,
+    Scenario("5% step, heavy tails", (1.05,), heavy_tails),
+    Scenario("5% step, drift", (1.05,), drift=0.1),
+    NO_CHANGE,
+    Scenario("No change, heavy tails", (), heavy_tails),
+    Scenario("No change, drift", (), drift=0.1),
+    Scenario("No change, busy neighbour", (), busy_neighbour),
+    Scenario("Two 5% steps", (1.05, 1.05)),
+    Scenario("50% and 5% steps", (1.5, 1.05)),
+    Scenario("50% and 3% steps", (1.5, 1.03)),
+    Scenario("20% up, 10% down", (1.2, 0.9)),
+    Scenario("50% step", (1.5,)),
+    Scenario("50% step, 15% noise", (1.5,), normal(0.15)),
+    Scenario("50% step, busy neighbour", (1.5,), busy_neighbour),
+    Scenario("5% step, 0.3% noise", (1.05,), normal(0.003)),
+]
+
+
+class History:
+    """Commits with planted steps. Equal seeds give equal steps, noise and drift."""
+
+    def __init__(self, scenario: Scenario, seed: tuple[int, int]) -> None:
+        self.scenario = scenario
+        self.random = np.random.default_rng(seed)
+        places = self.random.choice(range(1, COMMITS), len(scenario.step_ratios), replace=False)
+        self.steps = dict(zip(places.tolist(), scenario.step_ratios, strict=True))
+        self.phase = self.random.uniform(0, math.tau)
+        self.runs = 0
+
+    def run(self, commit: int) -> float:
+        self.runs += 1
+        level = math.prod(ratio for place, ratio in self.steps.items() if place <= commit)
+        wave = math.sin(self.phase + math.tau * self.runs / DRIFT_PERIOD_RUNS)
+        return level * math.exp(self.scenario.noise(self.random) + self.scenario.drift * wave)
+
+
+def bisect(history: History) -> Conclusion:
+    rounds: list[Round] = []
+    while isinstance(probe := search_latency(COMMITS, rounds), Probe):
+        for _ in range(probe.rounds):
+            order = (probe.old, probe.new) if len(rounds) % 2 else (probe.new, probe.old)
+            latency = {commit: history.run(commit) for commit in order}
+            log_ratio = math.log(latency[probe.new] / latency[probe.old])
+            rounds.append(Round(probe.old, probe.new, log_ratio))
+    return probe
+
+
+class Ignored:
+    """Stands in for the parts of asv whose answers the search does not use."""
+
+    def __getattr__(self, name: str) -> "Ignored":
+        return self
+
+    def __call__(self, *args: object, **kwargs: object) -> "Ignored":
+        return self
+
+    def __enter__(self) -> None: ...
+
+    def __exit__(self, *error: object) -> None: ...
+
+
+def asv_find(history: History) -> int:
+    messages: list[str] = []
+    repository = SimpleNamespace(
+        pull=Ignored(),
+        get_date=Ignored(),
+        get_hashes_from_range=lambda _: list(reversed(range(COMMITS))),
+        get_decorated_hash=lambda commit, _: commit,
+    )
+    environment: Any = Ignored()
+    environment.requirements = {}
+
+    def run_benchmarks(*_: object, results: int, **__: object) -> SimpleNamespace:
+        value = history.run(results)
+        return SimpleNamespace(get_result_value=lambda *_: [value], errcode={"bench": 0})
+
+    with patch.multiple(
+        find,
+        Machine=Ignored(),
+        get_repo=lambda _: repository,
+        Setup=SimpleNamespace(run=lambda **_: [environment]),
+        Benchmarks=SimpleNamespace(
+            discover=lambda *_, **__: {"bench": {"type": "time", "params": []}}
+        ),
+        Results=lambda _params, _requirements, commit, *_: commit,
+        run_benchmarks=run_benchmarks,
+        log=SimpleNamespace(info=messages.append, indent=Ignored()),
+    ):
+        find.Find.run(Ignored(), "good..bad", "bench", skip_save=True)
+    return int(messages[-1].removeprefix("Greatest regression found: "))
+
+
+@dataclass(frozen=True)
+class Score:
+    exact: float
+    false_blame: float
+    inconclusive: float
+    median_runs: float
+    interval_coverage: float | None
+    asv_exact: float
+    asv_false_blame: float
+    asv_median_runs: float
+
+
+def score(scenario: Scenario, trials: int, seed: int) -> Score:
+    exact = false_blame = inconclusive = asv_exact = asv_false_blame = 0
+    runs, asv_runs, covered = [], [], []
+    for trial in range(trials):
+        history = History(scenario, (seed, trial))
+        conclusion = bisect(history)
+        blamed = {step.after for step in conclusion.steps}
+        unfinished = conclusion.outcome is Outcome.INCONCLUSIVE
+        exact += blamed == history.steps.keys() and not unfinished
+        false_blame += bool(blamed - history.steps.keys())
+        inconclusive += unfinished
+        runs.append(history.runs)
+        covered += [
+            step.interval[0] <= history.steps[step.after] <= step.interval[1]
+            for step in conclusion.steps
+            if step.interval and step.after in history.steps
+        ]
+
+        history = History(scenario, (seed, trial))
+        named = asv_find(history)
+        asv_exact += {named} == history.steps.keys()
+        asv_false_blame += named not in history.steps
+        asv_runs.append(history.runs)
+    return Score(
+        exact / trials,
+        false_blame / trials,
+        inconclusive / trials,
+        median(runs),
+        sum(covered) / len(covered) if covered else None,
+        asv_exact / trials,
+        asv_false_blame / trials,
+        median(asv_runs),
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+
+    print(
+        "| Range | Exact | Blames an innocent | Inconclusive | Median runs | Interval holds "
+        "| asv: exact | asv: blames an innocent | asv: runs |\n|---" + "|--:" * 8 + "|"
+    )
+    scores = {}
+    for scenario in SCENARIOS:
+        scores[scenario] = row = score(scenario, options.trials, options.seed)
+        coverage = "" if row.interval_coverage is None else f"{row.interval_coverage:.1%}"
+        print(
+            f"| {scenario.name} | {row.exact:.1%} | {row.false_blame:.1%} | {row.inconclusive:.1%} "
+            f"| {row.median_runs:.0f} | {coverage} | {row.asv_exact:.1%} "
+            f"| {row.asv_false_blame:.1%} | {row.asv_median_runs:.0f} |",
+            flush=True,
+        )
+    met = (
+        scores[ONE_STEP].exact >= LEAST_EXACT_SHARE
+        and scores[ONE_STEP].median_runs <= MOST_MEDIAN_RUNS
+        and scores[NO_CHANGE].false_blame <= MOST_FALSE_BLAME_SHARE
+    )
+    print("\nTargets met." if met else "\nA target is missed.")
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

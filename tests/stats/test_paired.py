@@ -1,0 +1,140 @@
+import math
+from functools import partial
+
+import numpy as np
+import pytest
+
+from perfsuite.errors import InputError
+from perfsuite.stats.paired import FALSE_ALARM_RATE, Finding, confirm, judge
+
+
+def settle(decide, draw, budget=400):
+    log_ratios = []
+    while (judgement := decide(log_ratios)).next_rounds and len(log_ratios) < budget:
+        log_ratios += list(draw(judgement.next_rounds))
+    return judgement, len(log_ratios)
+
+
+def noisy(ratio, noise, seed=0):
+    return partial(np.random.default_rng(seed).normal, math.log(ratio), noise)
+
+
+@pytest.mark.parametrize(
+    ("ratio", "finding"),
+    [
+        (1.04, Finding.SLOWER),
+        (0.96, Finding.FASTER),
+        (1.0, Finding.SAME),
+        (1.01, Finding.SAME),
+        (0.99, Finding.SAME),
+        (1.02, Finding.UNDECIDED),
+    ],
+)
+def test_a_ratio_is_judged_against_the_threshold(ratio, finding):
+    judgement, _ = settle(judge, noisy(ratio, 0.01))
+    low, high = judgement.interval
+    assert judgement.finding is finding
+    assert low < ratio < high
+    assert low <= judgement.ratio <= high
+    assert (judgement.next_rounds > 0) == (finding is Finding.UNDECIDED)
+
+
+@pytest.mark.parametrize(("cases", "rounds"), [(1, 8), (5, 10), (100, 15), (5000, 20)])
+def test_a_plain_slowdown_is_settled_by_the_first_batch(cases, rounds):
+    assert judge([], cases=cases).next_rounds == rounds
+    assert judge([0.4] * rounds, cases=cases).finding is Finding.SLOWER
+    assert judge([0.4] * (rounds - 1), cases=cases).finding is Finding.UNDECIDED
+
+
+def test_too_few_rounds_give_no_interval():
+    assert judge([]).ratio is None
+    judgement = judge([math.log(2)] * 3)
+    assert (judgement.ratio, judgement.interval) == (pytest.approx(2), None)
+
+
+def test_same_needs_evidence():
+    assert judge([0.0] * 7).finding is Finding.UNDECIDED
+    assert judge([-0.1, 0.1] * 100).finding is Finding.UNDECIDED
+
+
+def test_same_costs_no_more_in_a_large_comparison():
+    assert judge([0.0] * 8, cases=5000).finding is Finding.SAME
+
+
+@pytest.mark.parametrize("cases", [1, 100])
+def test_the_exact_chance_of_a_false_slower_with_a_look_after_every_round(cases):
+    # At the threshold each round is a fair coin, whatever the shape of the noise.
+    chance_by_losses = np.array([1.0])
+    false_alarm = 0.0
+    for rounds in range(1, 301):
+        chance_by_losses = np.convolve(chance_by_losses, [0.5, 0.5])
+        for lost in np.flatnonzero(chance_by_losses):
+            signs = [1.0] * (rounds - lost) + [-1.0] * lost
+            if judge(signs, cases=cases).finding is not Finding.SLOWER:
+                break
+            false_alarm += chance_by_losses[lost]
+            chance_by_losses[lost] = 0
+    assert FALSE_ALARM_RATE / 2 < false_alarm * cases <= FALSE_ALARM_RATE
+
+
+def test_outliers_neither_make_nor_hide_a_slowdown():
+    assert judge([0.001, -0.001] * 15 + [3.0] * 3).finding is Finding.SAME
+    assert judge([0.1] * 20 + [-3.0]).finding is Finding.SLOWER
+
+
+def test_threshold_zero():
+    exact = partial(judge, threshold=0)
+    assert settle(exact, noisy(1.001, 0.001))[0].finding is Finding.SLOWER
+    assert settle(exact, noisy(1, 0.001))[0].finding is Finding.UNDECIDED
+    assert exact([0.0] * 8).finding is Finding.SAME
+
+
+def test_a_coarse_timer_is_not_taken_for_a_precise_one():
+    random = np.random.default_rng(0)
+
+    def ticks(count):
+        return np.log(random.choice([10, 11], count) / random.choice([10, 11], count))
+
+    findings = {
+        settle(partial(judge, threshold=0, cases=200), ticks)[0].finding for _ in range(200)
+    }
+    assert findings <= {Finding.SAME, Finding.UNDECIDED}
+
+
+# The noise of a round is that of the two kernels in benchmarks/h200-timings.json, rounded up.
+@pytest.mark.parametrize(("ratio", "noise"), [(1.01, 0.003), (1.03, 0.02)])
+def test_small_gpu_slowdowns_are_caught_among_100_cases(ratio, noise):
+    decide = partial(judge, threshold=0.005, cases=100)
+    findings = [settle(decide, noisy(ratio, noise, seed))[0].finding for seed in range(50)]
+    assert findings == [Finding.SLOWER] * 50
+
+
+@pytest.mark.parametrize(
+    ("fresh", "finding", "next_rounds"),
+    [
+        ([], Finding.UNDECIDED, 8),
+        ([0.1] * 8, Finding.SLOWER, 0),
+        ([0.0] * 8, Finding.UNDECIDED, 0),
+        ([-0.1] * 8, Finding.UNDECIDED, 0),
+    ],
+)
+def test_only_a_second_slower_confirms(fresh, finding, next_rounds):
+    judgement = confirm(fresh)
+    assert (judgement.finding, judgement.next_rounds) == (finding, next_rounds)
+
+
+def test_confirmation_uses_the_threshold():
+    assert confirm([0.01] * 8, threshold=0.005).finding is Finding.SLOWER
+
+
+@pytest.mark.parametrize("threshold", [-0.01, math.nan, math.inf])
+def test_a_bad_threshold_is_refused(threshold):
+    with pytest.raises(InputError, match="threshold"):
+        judge([], threshold=threshold)
+
+
+def test_bad_evidence_is_refused():
+    with pytest.raises(ValueError, match="not finite"):
+        judge([0.0, math.nan])
+    with pytest.raises(ValueError, match="at least one case"):
+        judge([], cases=0)
