@@ -30,8 +30,8 @@ class _Run(BaseModel):
 
 
 class _Context(BaseModel):
-    date: str = ""
-    host_name: str = ""
+    date: str | None = None
+    host_name: str | None = None
 
 
 class _Report(BaseModel):
@@ -62,7 +62,7 @@ def read_google_benchmark(content: object, name: str, options: ImportOptions) ->
             status=Status.CRASH if failure else Status.PASS,
             latency_us=None if failure else median(samples_us),
             timing=Timing("google-benchmark/real_time", samples_us),
-            measured_at=parse_date(report.context.date),
+            measured_at=parse_date(report.context.date or ""),
             details={"reason": failure.error_message} if failure else {},
         )
         results.add(result, case)

@@ -5,6 +5,7 @@ import unicodedata
 
 from perfsuite.tables.table import Column
 
+_LARGEST = 2**63 - 1  # of the store's integers, and of a kernel's arguments
 _DIGITS = re.compile(r"[-+]?[0-9]{1,19}")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([., '\u2019_])[0-9]{3}(\1[0-9]{3}){0,4}")
 _DECIMAL = re.compile(r"([-+]?[0-9]{1,19})(?:[.,]([0-9]{0,19}))?(?:[eE]\+?([0-9]{1,2}))?")
@@ -33,6 +34,8 @@ def integers(column: Column) -> list[int]:
         value = parse_integer(cell)
         if value is None:
             raise column.error(row, "is not a whole number. Correct it, or remove the row.")
+        if abs(value) > _LARGEST:
+            raise column.error(row, "does not fit in 64 bits. Correct it, or remove the row.")
         if (unclear := _ZEROS_OR_THOUSANDS.fullmatch(cell)) and unclear[1] not in grouping_marks:
             raise column.error(row, f"could be {value // 1000} or {value}. Write digits only.")
         values.append(value)

@@ -13,8 +13,10 @@ from perfsuite.tables.units import unit_us
 
 # Twenty times a history of 1,000 commits by 500 series.
 MAX_LINES = 10_000_000
-# rocprofv3's trace, the widest table that we read, has 22.
+# Our own export, the widest table that we read, has under 50.
 MAX_COLUMNS = 1000
+# Short rows are padded to the header's width, so a small file could otherwise fill the memory.
+MAX_CELLS = 200_000_000
 # Titles and notes above a header take a few lines.
 HEADER_SEARCH_LINES = 100
 _HEADER_SEARCH_CHARACTERS = 1 << 18
@@ -30,15 +32,21 @@ HeaderScore = Callable[[list[str], list[list[str]]], int]
 
 def read_table(text: str, name: str, score: HeaderScore, expected: str) -> Table:
     """`expected` tells the user what a header looks like, if none is found."""
-    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+    line_count = max(text.count("\n"), text.count("\r"))
+    if line_count > MAX_LINES:
         raise InputError(f"{name} is over the limit of {MAX_LINES:,} lines. Split it.")
     head = list(
         islice(io.StringIO(text[:_HEADER_SEARCH_CHARACTERS], newline=""), HEADER_SEARCH_LINES)
     )
-    found = _find_header(head, name, score)
+    found = _find_header(head, score)
     if found is None:
         raise InputError(f"{name} has no header in its first {len(head)} line(s). {expected}")
     separator, titles = found
+    width = len(_split_line(head[titles].rstrip(f"{separator}\r\n"), separator))
+    if width > MAX_COLUMNS:
+        raise InputError(f"{name}, line {titles + 1}: over the limit of {MAX_COLUMNS:,} columns.")
+    if width * line_count > MAX_CELLS:
+        raise InputError(f"{name} is over the limit of {MAX_CELLS:,} cells. Split it.")
     body = text[sum(map(len, head[:titles])) :]
     try:
         return _assemble(name, separator, _rows(body, name, separator, titles))
@@ -52,16 +60,11 @@ class _QuotingError(InputError):
     pass
 
 
-def _find_header(head: list[str], name: str, score: HeaderScore) -> tuple[str, int] | None:
+def _find_header(head: list[str], score: HeaderScore) -> tuple[str, int] | None:
     """The separator, and the number of lines above the header."""
     best, best_rank = None, (0, 0)
     for separator in _SEPARATORS:
         rows = [_split_line(line, separator) for line in head]
-        for index, row in enumerate(rows):
-            if len(row) > MAX_COLUMNS:
-                raise InputError(
-                    f"{name}, line {index + 1}: over the limit of {MAX_COLUMNS:,} columns."
-                )
         for index, row in enumerate(rows):
             rank = (score(row, rows[index + 1 :]), sum(map(bool, row)))
             if rank[0] and rank > best_rank:

@@ -14,10 +14,10 @@ _ROWS_THAT_SHOW_A_HEADER = 20
 def read_shape_list(content: bytes, name: str) -> list[dict[str, int]]:
     """Columns of integers are the dimensions, under their headers' spelling."""
     expected = "A shape list has a header such as M,N,K, and rows of whole numbers below it."
-    table = read_table(decode(content, name), name, _count_dimensions, expected)
+    table = read_table(decode(content, name), name, _header_score, expected)
     dimensions = {}
-    for index, title in enumerate(table.header):
-        column = table.column_at(index)
+    for column in map(table.column_at, range(len(table.header))):
+        title = column.title.lstrip("# ")  # as numpy's savetxt writes a header
         if not title or not _holds_dimension(column.cells):
             continue
         if title in dimensions:
@@ -29,17 +29,19 @@ def read_shape_list(content: bytes, name: str) -> list[dict[str, int]]:
     return [dict(zip(dimensions, sizes, strict=True)) for sizes in sizes_by_row]
 
 
-def _count_dimensions(row: list[str], below: list[list[str]]) -> int:
+def _header_score(row: list[str], below: list[list[str]]) -> int:
     if any(parse_integer(cell) is not None for cell in row):
         return 0
     sample = [cells for cells in below if any(cells)][:_ROWS_THAT_SHOW_A_HEADER]
     titles = {
         title
         for index, title in enumerate(row)
-        if re.match(r"[^\W\d]", title)
+        if re.match(r"#? ?[^\W\d]", title)
         and any(parse_integer(cells[index]) is not None for cells in sample if index < len(cells))
     }
-    return len(titles)
+    # A title with commas in it stands over as many columns as the header does, but further up.
+    directly_above = any(parse_integer(cell) is not None for cells in sample[:1] for cell in cells)
+    return 2 * len(titles) + directly_above if titles else 0
 
 
 def _holds_dimension(cells: Sequence[str]) -> bool:

@@ -35,8 +35,11 @@ class Column:
         )
 
     def texts(self) -> list[str]:
-        """Equal names share one string, whichever way their accents were composed."""
-        clean = {cell: unicodedata.normalize("NFC", restore(cell)) for cell in set(self.cells)}
+        """Names that look alike are equal, whichever way their accents and spaces were typed."""
+        clean = {
+            cell: unicodedata.normalize("NFC", restore(cell)).replace("\xa0", " ")
+            for cell in set(self.cells)
+        }
         return [clean[cell] for cell in self.cells]
 
 
