@@ -7,7 +7,7 @@ from pydantic_core import from_json
 
 from perfsuite.errors import InputError
 
-# The parser's own limit. The deepest format that we read, asv's, has five levels.
+# About where the parser stops. The deepest format that we read, asv's, has five levels.
 MAX_NESTING = 200
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
