@@ -13,10 +13,10 @@ def cache_dir() -> Path:
 
 
 def shipped(name: str) -> Path:
-    """A top-level folder (`kernels`, `dashboard`, `ci`), in a wheel or in a checkout."""
+    """A top-level file or folder, such as `kernels`, in a wheel or in a checkout."""
     package = Path(__file__).parent
     in_wheel = package / name
-    return in_wheel if in_wheel.is_dir() else package.parent / name
+    return in_wheel if in_wheel.exists() else package.parent / name
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = False) -> None:

@@ -1,12 +1,12 @@
 """The `perfsuite` command: its subcommands, and errors turned into messages and exit codes."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from perfsuite import __version__
-from perfsuite.cli import history
+from perfsuite.cli import dashboard, exchange, history, run, setup
 from perfsuite.errors import Exit, PerfsuiteError
 
 app = typer.Typer(
@@ -16,7 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.add_typer(history.commands)
+for group in (setup, run, history, exchange, dashboard):
+    app.add_typer(group.commands)
 
 
 def _print_version(wanted: bool) -> None:
@@ -38,9 +39,16 @@ def main() -> None:
     try:
         app(prog_name="perfsuite")
     except PerfsuiteError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(error.exit_code)
+        _fail(str(error), error.exit_code)
     except OSError as error:
         # A full disk or a missing permission must not read as a gate's verdict.
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(Exit.NO_ANSWER)
+        _fail(str(error), Exit.NO_ANSWER)
+
+
+def _fail(message: str, code: Exit) -> NoReturn:
+    from perfsuite.report.output import note, print_json
+
+    note(f"error: {message}")
+    if "--json" in sys.argv:
+        print_json({"error": message})
+    sys.exit(code)

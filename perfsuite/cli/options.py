@@ -1,20 +1,14 @@
 """Options that several commands share."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from perfsuite.model.options import CacheState, DeviceChoice, InputValues
+
 if TYPE_CHECKING:
     from perfsuite.store.store import Store
-
-
-class DeviceChoice(StrEnum):
-    AUTO = "auto"
-    HIP = "hip"
-    CUDA = "cuda"
-    CPU = "cpu"
 
 
 Patterns = Annotated[
@@ -45,6 +39,30 @@ StoreFolder = Annotated[
         metavar="DIR",
         envvar="PERFSUITE_STORE",
         help="Where results live. Default: .perfsuite/ in the repository.",
+    ),
+]
+Revision = Annotated[
+    str | None, typer.Argument(metavar="[REV]", help="A commit. Default: the working tree.")
+]
+Compiler = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="rocm, hiprtc, zig or nvrtc, or the path of an install."),
+]
+Cache = Annotated[
+    CacheState | None, typer.Option(help="The caches' state before each launch. Default: cold.")
+]
+Inputs = Annotated[InputValues | None, typer.Option(help="The values timed. Default: random.")]
+Seeds = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Check on N sets of inputs. Default: 1.")
+]
+SamplingBudget = Annotated[
+    float | None,
+    typer.Option("--budget", min=0.001, metavar="SECONDS", help="To sample one case. Default: 1."),
+]
+LaunchTimeout = Annotated[
+    float | None,
+    typer.Option(
+        "--timeout", min=0.001, max=1e6, metavar="SECONDS", help="For one launch. Default: 30."
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]

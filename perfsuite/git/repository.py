@@ -27,6 +27,7 @@ class Commit:
 @dataclass(frozen=True)
 class Repository:
     root: Path
+    git_dir: Path | None = None  # where git must not search for it
 
     @classmethod
     def containing(cls, folder: Path) -> "Repository":
@@ -42,6 +43,8 @@ class Repository:
         self, *arguments: str, stdin: bytes = b"", environment: dict[str, str] | None = None
     ) -> bytes:
         inherited = {k: v for k, v in os.environ.items() if k not in _INHERITED_LOCATIONS}
+        if self.git_dir is not None:
+            inherited |= {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.root)}
         try:
             done = subprocess.run(
                 ["git", "-C", self.root, *arguments],

@@ -7,6 +7,7 @@ optional field needs no migration: files that lack its column read as null.
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from datetime import datetime
+from itertools import islice
 from types import NoneType, UnionType
 from typing import Any, get_args
 
@@ -15,6 +16,7 @@ import pyarrow as pa
 from perfsuite.model.names import Shape, parse_shape, shape_text
 from perfsuite.model.record import Evidence, Record, Status
 
+_ROWS_AT_ONCE = 20_000  # a row as a dict takes ten times its room in a table
 _ARROW_TYPES: Mapping[object, pa.DataType] = {
     str: pa.string(),
     Status: pa.string(),
@@ -69,4 +71,8 @@ def from_row(row: Mapping[str, Any]) -> Record:
 
 
 def to_table(records: Iterable[Record]) -> pa.Table:
-    return pa.Table.from_pylist([to_row(record) for record in records], schema=SCHEMA)
+    rows = map(to_row, records)
+    batches = []
+    while chunk := list(islice(rows, _ROWS_AT_ONCE)):
+        batches.append(pa.RecordBatch.from_pylist(chunk, schema=SCHEMA))
+    return pa.Table.from_batches(batches, SCHEMA)

@@ -25,7 +25,7 @@ RECORDS_PER_JOURNAL = 1000
 
 def unique_name() -> str:
     """Sorts by time, and no two writers ever choose the same."""
-    return f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:16]}"
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{uuid.uuid4().hex[:16]}"
 
 
 def segment_path(store: Path, name: str) -> Path:

@@ -1,0 +1,149 @@
+"""Runs one of asv's measuring commands with the device, the store and the suite set up round it."""
+
+import os
+import platform
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from asv.benchmarks import Benchmarks
+from asv.console import log
+from asv.machine import MachineCollection
+from asv.util import sanitize_filename
+
+from perfsuite.benchmarks.server import serving
+from perfsuite.benchmarks.session import Session
+from perfsuite.catalog.catalog import Catalog
+from perfsuite.errors import Exit, InputError, NoAnswerError, suggest
+from perfsuite.git.repository import Repository
+from perfsuite.git.trees import Tree
+from perfsuite.measure.lab import Lab
+from perfsuite.measure.site import Site
+from perfsuite.model.options import DeviceChoice
+from perfsuite.paths import write_atomically
+from perfsuite.report.output import plain
+from perfsuite.settings.project import read_settings
+from perfsuite.store.store import DEFAULT_FOLDER, Store
+from perfsuite.workflows.run import note_catalog
+
+_SUITE_FOLDER = Path(__file__).parent / "suite"
+_ASV_BENCHMARKS_FAILED = 2  # asv's exit code, not ours
+_FAILURES_SHOWN = 20
+
+
+def run_with_device(name: str, original: Callable[..., Any], conf: Any, args: Namespace) -> int:
+    repository = Repository.containing(Path(conf.repo))
+    options = read_settings(repository.root).measure.options()
+    store = Store(Path(os.environ.get("PERFSUITE_STORE") or repository.root / DEFAULT_FOLDER))
+    runner = getattr(args, "machine", None) or os.environ.get("PERFSUITE_RUNNER")
+    is_dry_run = getattr(args, "dry_run", False)
+
+    with ExitStack() as stack:
+        site = stack.enter_context(Lab(_device_choice(), runner=runner, notify=log.info)).site()
+        journal = stack.enter_context(store.journal())
+
+        def on_commit(tree: Tree, catalog: Catalog) -> None:
+            if not is_dry_run:
+                note_catalog(store, tree, site, catalog)
+
+        session = Session(
+            repository,
+            site,
+            options,
+            reuse=name != "run",
+            keep=(lambda _: None) if is_dry_run else journal.append,
+            on_commit=on_commit,
+        )
+        socket = stack.enter_context(serving(session, quiet_failures=name == "continuous"))
+        stack.enter_context(patch.dict(os.environ, PERFSUITE_ASV_SOCKET=str(socket)))
+        stack.enter_context(patch.object(Benchmarks, "discover", _discovery(session)))
+        stack.enter_context(
+            patch.object(MachineCollection, "get_machine_file_path", lambda: str(socket) + ".json")
+        )
+        conf.benchmark_dir = str(_SUITE_FOLDER)
+        args.machine = _register_machine(site)
+        args.record_samples = True  # without it, a rerun erases the samples of the last
+        _keep_out_of_git(repository.root / DEFAULT_FOLDER)
+        asv_code = int(original(conf, args) or 0)
+    return _exit_code(name, asv_code, session)
+
+
+def _device_choice() -> DeviceChoice:
+    name = os.environ.get("PERFSUITE_DEVICE") or DeviceChoice.AUTO
+    if name not in list(DeviceChoice):
+        raise InputError(
+            f"PERFSUITE_DEVICE: unknown device {name!r}. {suggest(name, DeviceChoice)}"
+        )
+    return DeviceChoice(name)
+
+
+def _register_machine(site: Site) -> str:
+    """In place of `asv machine`. asv splits its graphs by these, so none may be a version."""
+    name: str = sanitize_filename(site.runner)
+    device = site.worker.device
+    description = {
+        "machine": name,
+        "os": platform.system(),
+        "arch": device.arch,
+        "cpu": device.name,
+    }
+    MachineCollection.save(name, description)
+    return name
+
+
+def _keep_out_of_git(folder: Path) -> None:
+    """asv's own files go there even when the store is elsewhere."""
+    if not (folder / ".gitignore").exists():
+        write_atomically(folder / ".gitignore", b"*\n")
+
+
+def _discovery(session: Session) -> Callable[..., Any]:
+    """asv lists benchmarks at one commit only, but each commit has cases of its own."""
+    original = Benchmarks.discover
+
+    def discover(conf: Any, repo: Any, environments: Any, commits: Sequence[str], **kw: Any) -> Any:
+        if any(environment.name != "perfsuite" for environment in environments):
+            raise InputError(
+                "This suite runs only in the `perfsuite` environment: drop -E and --python."
+            )
+        session.discover(commits)
+        if not session.cases:
+            raise NoAnswerError(session.explain_no_cases())
+        benchmarks = original(conf, repo, environments, commits, **kw)
+        (indices,) = benchmarks.benchmark_selection.values()
+        session.select([session.cases[index] for index in indices])
+        return benchmarks
+
+    return discover
+
+
+def _exit_code(name: str, asv_code: int, session: Session) -> int:
+    """asv passes a case that fails on both sides, and a run that skipped everything. We do not."""
+    _log_failures(session)
+    if asv_code or name not in ("run", "continuous"):
+        return asv_code
+    if name == "run" and any(session.failures.values()):
+        return _ASV_BENCHMARKS_FAILED
+    if name == "continuous" and session.failures[session.commits[0]]:
+        log.error("The new commit has failures.")
+        return Exit.GATE_FAILED
+    judged = session.commits[:1] if name == "continuous" else session.commits
+    if session.was_asked and not any(session.timed[commit] for commit in judged):
+        log.error("Nothing was timed: no selected case exists, or is supported, at those commits.")
+        return Exit.NO_ANSWER
+    return Exit.OK
+
+
+def _log_failures(session: Session) -> None:
+    lines = [
+        f"{commit[:8]} {case}: {reason.splitlines()[0]}"
+        for commit, failures in session.failures.items()
+        for case, reason in failures.items()
+    ]
+    for line in lines[:_FAILURES_SHOWN]:
+        log.warning(plain(line))
+    if len(lines) > _FAILURES_SHOWN:
+        log.warning(f"... and {len(lines) - _FAILURES_SHOWN} more failures, all in the store")

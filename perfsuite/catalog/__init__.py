@@ -1,0 +1,1 @@
+"""Turns manifests and shape lists, in the working tree or at any commit, into cases."""

@@ -1,0 +1,59 @@
+"""Every case that a tree holds for one target."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from perfsuite.catalog.kernels import Kernel
+from perfsuite.catalog.location import KERNELS_FOLDER, Location
+from perfsuite.catalog.schema import ANY_ARCH, KernelManifest
+from perfsuite.errors import InputError
+from perfsuite.git.trees import Tree
+from perfsuite.model.archs import Target, platform_of
+from perfsuite.model.case import Case
+from perfsuite.model.names import is_selected
+from perfsuite.settings.strict_toml import parse_toml, validate
+
+
+@dataclass
+class Catalog:
+    cases: list[Case] = field(default_factory=list)
+    # Kernels that are not for this target, with the archs that they are for.
+    elsewhere: dict[str, list[str]] = field(default_factory=dict)
+    # Kernels whose manifest is refused. In an old commit, one must not hide the rest.
+    refused: dict[str, InputError] = field(default_factory=dict)
+
+    def select(self, patterns: Sequence[str]) -> list[Case]:
+        return [case for case in self.cases if is_selected(case.name, patterns)]
+
+    def raise_if_refused(self) -> None:
+        if self.refused:
+            raise InputError("\n".join(map(str, self.refused.values())))
+
+
+def read_catalog(tree: Tree, target: Target) -> Catalog:
+    catalog = Catalog()
+    for path in tree.files(KERNELS_FOLDER):
+        # Editors and macOS leave hidden companions of a file beside it.
+        if not path.endswith(".toml") or "/." in path:
+            continue
+        location = Location(tree, path)
+        try:
+            kernel = _read_kernel(location)
+            archs = kernel.manifest.archs
+            if target.arch in archs or (ANY_ARCH in archs and platform_of(target.arch)):
+                catalog.cases += list(kernel.cases(target))
+            else:
+                catalog.elsewhere[kernel.name] = archs
+        except InputError as error:
+            catalog.refused[location.kernel] = error
+    return catalog
+
+
+def _read_kernel(location: Location) -> Kernel:
+    content = location.tree.read(location.path)
+    if content is None:
+        raise InputError(f"{location.path} is a link to nothing. Mend or remove it.")
+    if ":" in location.kernel:
+        raise InputError(f"{location.path}: `:` separates the parts of a case's name. Rename it.")
+    document = parse_toml(content, location.path)
+    return Kernel(location, validate(document, location.path, KernelManifest))

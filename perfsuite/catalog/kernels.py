@@ -1,0 +1,141 @@
+"""One HIP kernel's manifest, expanded into cases."""
+
+import ast
+from collections.abc import Iterator
+from pathlib import Path
+
+from perfsuite.catalog.expressions import names_in
+from perfsuite.catalog.includes import include_closure
+from perfsuite.catalog.launches import LaunchResolver, check_spelling, expressions
+from perfsuite.catalog.location import KERNELS_FOLDER, Location, is_outside
+from perfsuite.catalog.schema import ANY_ARCH, KernelManifest
+from perfsuite.catalog.scope import Scope, check_no_cycle
+from perfsuite.catalog.shapes import read_shapes
+from perfsuite.errors import suggest
+from perfsuite.model.archs import ARCHS, CPU, Platform, Target, platform_of
+from perfsuite.model.build import BuildSpec
+from perfsuite.model.case import Case, KernelPlan, OperationSpec, Problem, Unsupported
+from perfsuite.model.names import DEFAULT_VARIANT, shape_text
+from perfsuite.ops.registry import BUILT_IN
+from perfsuite.settings.strict_toml import decode_text
+
+SHARED_HEADERS = f"{KERNELS_FOLDER}/include"
+
+
+class Kernel:
+    """Checks on construction all that does not depend on the target."""
+
+    def __init__(self, location: Location, manifest: KernelManifest) -> None:
+        self.name = location.kernel
+        self.manifest = manifest
+        self._location = location
+        self._variants = manifest.variants or {DEFAULT_VARIANT: {}}
+        self._operation = self._find_operation()
+        self._signature = None if self._operation.path else BUILT_IN[manifest.op].signature
+        self._source, _ = location.read("source", manifest.source)
+        self._include_dirs = (*map(self._include_dir, manifest.include_dirs), SHARED_HEADERS)
+        self._check_names()
+        check_no_cycle(location, manifest.derived)
+
+    def cases(self, target: Target) -> Iterator[Case]:
+        sources = include_closure(self._location.tree, self._source, self._include_dirs)
+        for variant in self._variants:
+            yield from self._variant_cases(variant, target, sources)
+
+    def _variant_cases(
+        self, variant: str, target: Target, sources: dict[str, bytes]
+    ) -> Iterator[Case]:
+        location, constants = self._location, self._variants[variant]
+        manifest = self.manifest.for_variant(variant)
+        self._check_dtypes(manifest)
+        in_use = {name for _, expression in expressions(manifest) for name in names_in(expression)}
+        timed, checked = (
+            read_shapes(location, key, getattr(manifest, key), self._signature, in_use)
+            for key in ("shapes", "check_shapes")
+        )
+        shapes = {shape_text(shape): shape for shape in (*timed.shapes, *checked.shapes)}
+        if not shapes:
+            raise location.error("shapes", f"the variant {variant!r} has none. List at least one.")
+        files = (location.path, self._operation.path, *timed.files, *checked.files, *sources)
+        own_files = tuple(path for path in files if path and not is_outside(path))
+        source_files = tuple(sources.items())
+        flags = manifest.flags.get(platform_of(target.arch) or Platform.CPU, [])
+        spelt_for = set()
+
+        for index, shape in enumerate(shapes.values()):
+            scope = Scope(location, target, shape, constants, manifest.derived)
+            if tuple(shape) not in spelt_for:
+                spelt_for.add(tuple(shape))
+                check_spelling(location, manifest, scope.names, self._signature)
+            plan: KernelPlan | Unsupported
+            if (unmet := scope.first_unmet(manifest.requires)) is not None:
+                plan = Unsupported(f"requires {unmet}")
+            else:
+                resolver = LaunchResolver(location, manifest, scope)
+                launches = resolver.launches()
+                build = BuildSpec(
+                    source=self._source,
+                    files=source_files,
+                    entries=tuple(sorted({launch.entry for launch in launches})),
+                    include_dirs=self._include_dirs,
+                    defines=tuple(sorted((name, str(value)) for name, value in constants.items())),
+                    flags=tuple(flags),
+                )
+                dtypes = dict(sorted(manifest.dtypes.items()))
+                problem = Problem(self._operation, shape, dtypes, tuple(manifest.intermediates))
+                plan = KernelPlan(problem, build, launches, resolver.workspaces())
+            is_timed = index < len(timed.shapes)
+            yield Case(self.name, variant, shape, target.arch, is_timed, plan, own_files)
+
+    def _find_operation(self) -> OperationSpec:
+        location, name = self._location, self.manifest.op
+        if name in BUILT_IN:
+            return OperationSpec(name)
+        file, _, class_name = name.rpartition(":")
+        if not file:
+            hint = f'{suggest(name, BUILT_IN)} Your own is written "file.py:Class".'
+            raise location.error("op", f"unknown operation {name!r}. {hint}")
+        path, content = location.read("op", file)
+        source = decode_text(content, path)
+        try:
+            module = ast.parse(source, path)
+        except SyntaxError as error:
+            raise location.error("op", f"{path}, line {error.lineno}: {error.msg}") from None
+        classes = [node.name for node in module.body if isinstance(node, ast.ClassDef)]
+        if class_name not in classes:
+            hint = suggest(class_name, classes)
+            raise location.error("op", f"{path} has no class {class_name!r}. {hint}")
+        return OperationSpec(class_name, path, source)
+
+    def _include_dir(self, name: str) -> str:
+        if Path(name).is_absolute():
+            return name
+        folder = self._location.resolve("include_dirs", name)
+        if not self._location.tree.files(folder):
+            raise self._location.error(
+                "include_dirs",
+                f"{folder} holds no files. Folders are relative to the manifest; "
+                "for a submodule, run `git submodule update --init`.",
+            )
+        return folder
+
+    def _check_names(self) -> None:
+        for arch in self.manifest.archs:
+            if arch != ANY_ARCH and platform_of(arch) is None:
+                hint = suggest(arch, [ANY_ARCH, CPU, *ARCHS])
+                raise self._location.error("archs", f"unknown architecture {arch!r}. {hint}")
+        for variant in self.manifest.overrides:
+            if variant not in self._variants:
+                hint = suggest(variant, self._variants)
+                raise self._location.error(f"overrides.{variant}", f"no such variant. {hint}")
+
+    def _check_dtypes(self, manifest: KernelManifest) -> None:
+        if self._signature is None:
+            return
+        tensors = self._signature.typed_tensors
+        for name in manifest.dtypes:
+            if name not in tensors:
+                hint = suggest(name, tensors)
+                raise self._location.error(f"dtypes.{name}", f"no such tensor. {hint}")
+        if missing := [name for name in tensors if name not in manifest.dtypes]:
+            raise self._location.error("dtypes", f"give a type for {', '.join(missing)}")

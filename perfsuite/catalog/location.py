@@ -1,0 +1,53 @@
+"""A manifest's place in a tree: how it names other files, and how its mistakes are reported."""
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from perfsuite.catalog.expressions import ExpressionError
+from perfsuite.errors import InputError, suggest
+from perfsuite.git.trees import Tree
+
+KERNELS_FOLDER = "kernels"
+
+
+def is_outside(path: str) -> bool:
+    return posixpath.isabs(path) or path.split("/")[0] == ".."
+
+
+@dataclass(frozen=True)
+class Location:
+    tree: Tree
+    path: str
+
+    @property
+    def kernel(self) -> str:
+        return posixpath.relpath(self.path, KERNELS_FOLDER).removesuffix(".toml")
+
+    def error(self, key: str, problem: str) -> InputError:
+        return InputError(f"{self.path}: {key}: {problem}")
+
+    @contextmanager
+    def blaming(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except ExpressionError as error:
+            raise self.error(key, str(error)) from None
+
+    def resolve(self, key: str, name: str) -> str:
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(self.path), name))
+        if is_outside(path):
+            raise self.error(key, f"{name!r} is outside the repository, so no commit holds it")
+        return path
+
+    def read(self, key: str, name: str) -> tuple[str, bytes]:
+        """The path and content of a file that the manifest names."""
+        path = self.resolve(key, name)
+        content = self.tree.read(path)
+        if content is None:
+            here = posixpath.dirname(self.path)
+            nearby = self.tree.files(posixpath.dirname(path) or ".")
+            hint = suggest(name, (posixpath.relpath(file, here) for file in nearby))
+            raise self.error(key, f"there is no file {path}. {hint}")
+        return path, content

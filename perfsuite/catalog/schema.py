@@ -1,0 +1,167 @@
+"""The keys of a manifest and the form of each value. `docs/manifests.md` gives their meaning."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, PlainValidator
+
+from perfsuite.catalog.expressions import Expression, names_in
+from perfsuite.errors import suggest
+from perfsuite.model.archs import Platform
+from perfsuite.model.dtypes import DTYPES
+from perfsuite.settings.strict_toml import StrictModel
+
+ANY_ARCH = "any"
+INTEGER_ARGUMENTS = ("i32", "u32", "i64", "u64")
+FLOAT_ARGUMENTS = ("f32", "f64")
+
+Constant = int | float | str
+# A name or an expression; or a scalar's type with its value.
+ArgumentSpec = Expression | tuple[str, Expression | float]
+ShapeList = str | list[dict[str, int]]
+
+_PATH_FLAGS = ("-I", "-isystem", "-iquote", "-include", "--include")
+
+
+def _identifier(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()):
+        raise ValueError(f"{name!r} must be letters, digits and _, and not start with a digit")
+    return name
+
+
+def _label(name: str) -> str:
+    if not re.fullmatch(r"[\w.+-]+", name):
+        raise ValueError(f"{name!r} may hold only letters, digits and . + - _")
+    return name
+
+
+def _dtype(name: str) -> str:
+    if name not in DTYPES:
+        raise ValueError(f"unknown type {name!r}. The types are {', '.join(DTYPES)}.")
+    return name
+
+
+def _expression(value: object) -> Expression:
+    if isinstance(value, bool) or not isinstance(value, int | str):
+        raise ValueError(f"expected an integer or an expression in quotes, not {value!r}")
+    names_in(value)
+    return value
+
+
+def _constant(value: object) -> Constant:
+    if not isinstance(value, Constant) or "\n" in str(value):
+        raise ValueError(f"a macro's value is a number or one line of text, not {value!r}")
+    return int(value) if isinstance(value, bool) else value
+
+
+def _argument(value: object) -> ArgumentSpec:
+    if isinstance(value, float):
+        return ("f32", value)
+    if not isinstance(value, dict):
+        return _expression(value)
+    if len(value) != 1:
+        raise ValueError('a typed argument has one key, as in { i64 = "M * N" } or { f32 = 0.5 }')
+    ((dtype, content),) = value.items()
+    if dtype not in (types := INTEGER_ARGUMENTS + FLOAT_ARGUMENTS):
+        raise ValueError(f"unknown argument type {dtype!r}. {suggest(dtype, types)}")
+    is_float = dtype in FLOAT_ARGUMENTS and isinstance(content, float)
+    return (dtype, content if is_float else _expression(content))
+
+
+def _shapes(value: object) -> ShapeList:
+    if isinstance(value, str):
+        return value
+    if not isinstance(value, list) or not all(isinstance(shape, dict) for shape in value):
+        raise ValueError("expected a list such as [{ M = 64, N = 64 }], or the name of a CSV file")
+    for shape in value:
+        for name, size in shape.items():
+            _identifier(name)
+            if type(size) is not int or size < 0:
+                raise ValueError(f"{name} = {size!r} must be a whole number, and not negative")
+    return value
+
+
+def _flags(value: object) -> dict[Platform, list[str]]:
+    by_platform: dict[Any, Any] = (
+        value if isinstance(value, dict) else dict.fromkeys(Platform, value)
+    )
+    for platform, flags in by_platform.items():
+        if platform not in list(Platform):
+            raise ValueError(f"unknown platform {platform!r}. {suggest(platform, Platform)}")
+        if not isinstance(flags, list) or not all(isinstance(flag, str) for flag in flags):
+            raise ValueError('expected a list such as ["-ffast-math"], or one for each platform')
+        if path_flags := [flag for flag in flags if flag.startswith(_PATH_FLAGS)]:
+            raise ValueError(
+                f"{path_flags[0]!r} would not follow the commit being measured. "
+                "Name the folder in include_dirs, and #include the header."
+            )
+    return {Platform(platform): flags for platform, flags in by_platform.items()}
+
+
+Identifier = Annotated[str, AfterValidator(_identifier)]
+Label = Annotated[str, AfterValidator(_label)]
+DTypeName = Annotated[str, AfterValidator(_dtype)]
+ExpressionField = Annotated[Expression, PlainValidator(_expression)]
+Extent = Annotated[list[ExpressionField], Field(min_length=1, max_length=3)]
+Shapes = Annotated[ShapeList, PlainValidator(_shapes)]
+
+
+class LaunchSection(StrictModel):
+    entry: Annotated[str, Field(min_length=1)]
+    grid: Extent
+    block: Extent
+    args: list[Annotated[ArgumentSpec, PlainValidator(_argument)]]
+    dynamic_lds_bytes: ExpressionField = 0
+    cluster: Extent = Field(default=[1])
+    when: ExpressionField = 1
+
+
+class WorkspaceSection(StrictModel):
+    dtype: DTypeName
+    elements: ExpressionField
+    zeroed: bool = False
+
+
+class Overrides(StrictModel):
+    """What one variant changes. Tables and `requires` add to the manifest's; the rest replace."""
+
+    dtypes: dict[Identifier, DTypeName] = Field(default={})
+    workspaces: dict[Identifier, WorkspaceSection] = Field(default={})
+    requires: list[ExpressionField] = Field(default=[])
+    intermediates: list[DTypeName] | None = None
+    shapes: Shapes | None = None
+    check_shapes: Shapes | None = None
+
+
+class Manifest(StrictModel):
+    """The keys that every kind of manifest has."""
+
+    archs: Annotated[list[Label], Field(min_length=1)]
+    shapes: Shapes = Field(default=[])
+    requires: list[ExpressionField] = Field(default=[])
+    variants: dict[Label, dict[Identifier, Annotated[Constant, PlainValidator(_constant)]]] = Field(
+        default={}
+    )
+
+
+class KernelManifest(Manifest):
+    op: str
+    source: str
+    dtypes: dict[Identifier, DTypeName]
+    launch: Annotated[list[LaunchSection], Field(min_length=1)]
+    check_shapes: Shapes = Field(default=[])
+    intermediates: list[DTypeName] = Field(default=[])
+    include_dirs: list[str] = Field(default=[])
+    flags: Annotated[dict[Platform, list[str]], PlainValidator(_flags)] = Field(default={})
+    derived: dict[Identifier, ExpressionField] = Field(default={})
+    workspaces: dict[Identifier, WorkspaceSection] = Field(default={})
+    overrides: dict[Label, Overrides] = Field(default={})
+
+    def for_variant(self, variant: str) -> "KernelManifest":
+        changes = self.overrides.get(variant, Overrides())
+        merged = {name: value for name, value in changes if value is not None} | {
+            "dtypes": self.dtypes | changes.dtypes,
+            "workspaces": self.workspaces | changes.workspaces,
+            "requires": self.requires + changes.requires,
+        }
+        return self.model_copy(update=merged)

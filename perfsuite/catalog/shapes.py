@@ -1,0 +1,58 @@
+"""A manifest's shapes, written in it or in a CSV file beside it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from perfsuite.catalog.location import Location
+from perfsuite.catalog.schema import ShapeList
+from perfsuite.errors import suggest
+from perfsuite.model.names import Shape, canonical_shape, shape_text
+from perfsuite.ops.operation import Signature
+from perfsuite.tables.shape_lists import read_shape_list
+
+
+@dataclass(frozen=True)
+class Shapes:
+    shapes: Sequence[Shape]
+    files: tuple[str, ...] = ()
+
+
+def read_shapes(
+    location: Location,
+    key: str,
+    listed: ShapeList,
+    signature: Signature | None = None,
+    names_in_use: Collection[str] = (),
+) -> Shapes:
+    """Without repeats. A CSV's headers may spell the names in use in any letter case."""
+    files: tuple[str, ...] = ()
+    if isinstance(listed, str):
+        path, content = location.read(key, listed)
+        files, key = (path,), f"{key} ({path})"
+        listed = [_respell(row, signature, names_in_use) for row in read_shape_list(content, path)]
+    for shape in listed:
+        if objection := signature and _objection(shape, signature):
+            raise location.error(key, f"{{{shape_text(shape)}}}: {objection}")
+    distinct = {shape_text(shape): canonical_shape(shape) for shape in listed}
+    return Shapes(list(distinct.values()), files)
+
+
+def _respell(
+    row: Shape, signature: Signature | None, names_in_use: Collection[str]
+) -> dict[str, int]:
+    known = signature.dimensions if signature else names_in_use
+    spelling = {name.lower(): name for name in known}
+    respelt = {n if n in known else spelling.get(n.lower(), n): size for n, size in row.items()}
+    # Other columns, such as a table's CU count, are notes and not part of a built-in's shape.
+    return {name: size for name, size in respelt.items() if not signature or name in known}
+
+
+def _objection(shape: Shape, signature: Signature) -> str | None:
+    for name in shape:
+        if name not in signature.dimensions:
+            return f"unknown dimension {name!r}. {suggest(name, signature.dimensions)}"
+    if missing := [name for name in signature.required_dimensions if name not in shape]:
+        return f"it lacks {', '.join(missing)}"
+    if empty := [name for name in signature.required_dimensions if shape[name] < 1]:
+        return f"{empty[0]} must be at least 1"
+    return None

@@ -1,0 +1,5 @@
+"""`dashboard`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,90 @@
+"""`list` and `run`."""
+
+from pathlib import Path
+
+import typer
+
+from perfsuite.cli import options
+from perfsuite.errors import Exit
+from perfsuite.model.options import DeviceChoice
+
+commands = typer.Typer()
+
+
+@commands.command("list")
+def list_cases(
+    revision: options.Revision = None,
+    patterns: options.Patterns = None,
+    archs: options.Archs = None,
+    device: options.Device = DeviceChoice.AUTO,
+    as_json: options.Json = False,
+) -> None:
+    """List the cases, and why any is left out."""
+    from perfsuite.git.repository import Repository
+    from perfsuite.git.trees import open_tree
+    from perfsuite.measure.lab import Lab
+    from perfsuite.report.listing import listing_json, print_listing
+    from perfsuite.report.output import note, print_json
+    from perfsuite.workflows.listing import read_catalogs
+    from perfsuite.workflows.run import why_nothing_ran
+
+    tree = open_tree(Repository.containing(Path.cwd()), revision)
+    with Lab(device, notify=note) as lab:
+        catalogs = read_catalogs(tree, archs or [], lab.device.target)
+    patterns = patterns or []
+    if as_json:
+        print_json(listing_json(catalogs, patterns))
+    else:
+        print_listing(catalogs, patterns)
+    if not any(catalog.select(patterns) for catalog in catalogs.values()):
+        arch, catalog = next(iter(catalogs.items()))
+        note(why_nothing_ran(catalog, arch, patterns))
+        raise typer.Exit(Exit.NO_ANSWER)
+
+
+@commands.command()
+def run(
+    revision: options.Revision = None,
+    patterns: options.Patterns = None,
+    archs: options.Archs = None,
+    device: options.Device = DeviceChoice.AUTO,
+    seeds: options.Seeds = None,
+    cache: options.Cache = None,
+    inputs: options.Inputs = None,
+    budget_s: options.SamplingBudget = None,
+    launch_timeout_s: options.LaunchTimeout = None,
+    compiler: options.Compiler = None,
+    runner: options.Runner = None,
+    store_folder: options.StoreFolder = None,
+    as_json: options.Json = False,
+) -> None:
+    """Build, verify, time and store the cases."""
+    from perfsuite.git.repository import Repository
+    from perfsuite.git.trees import open_tree
+    from perfsuite.measure.lab import Lab
+    from perfsuite.report.output import note, print_json
+    from perfsuite.report.progress import ShownProgress
+    from perfsuite.report.records import print_records, records_json
+    from perfsuite.settings.project import read_settings
+    from perfsuite.workflows import run as workflow
+
+    repository = Repository.containing(Path.cwd())
+    tree = open_tree(repository, revision)
+    store = options.open_store(store_folder)
+    how = read_settings(repository.root).measure.options(
+        seeds=seeds,
+        cache=cache,
+        inputs=inputs,
+        budget_s=budget_s,
+        launch_timeout_s=launch_timeout_s,
+    )
+    with Lab(device, runner=runner, compiler=compiler, notify=note) as lab:
+        sites = lab.sites(archs or [])
+        result = workflow.run(tree, sites, patterns or [], how, store, ShownProgress())
+    if as_json:
+        print_json(records_json(result.records))
+    else:
+        print_records(result.records)
+    for explanation in result.idle:
+        note(explanation)
+    raise typer.Exit(result.exit_code)

@@ -1,0 +1,77 @@
+"""Clocks and power from the amdgpu driver's files; throttling from amdsmi, where that imports."""
+
+import platform
+from collections.abc import Callable, Mapping
+from contextlib import redirect_stdout
+from functools import partial
+from io import StringIO
+from pathlib import Path
+
+from perfsuite.model.record import Telemetry
+
+SYSFS = Path("/sys")
+
+# MI300 and later count the time spent throttled, by cause. Earlier parts have only a flag.
+_THROTTLE_COUNTERS = {
+    "ppt_residency_acc": "power",
+    "prochot_residency_acc": "thermal",
+    "socket_thm_residency_acc": "thermal",
+    "vr_thm_residency_acc": "thermal",
+    "hbm_thm_residency_acc": "thermal",
+}
+
+Metrics = Mapping[str, object]
+
+
+def amdgpu_version(sysfs: Path = SYSFS) -> str:
+    """A driver built into Linux has no version but the kernel's."""
+    version = sysfs / "module/amdgpu/version"
+    return f"amdgpu {version.read_text().strip() if version.exists() else platform.release()}"
+
+
+class AmdSensors:
+    def __init__(self, pci_address: str, sysfs: Path = SYSFS) -> None:
+        monitors = sysfs.glob(f"bus/pci/devices/{pci_address.lower()}/hwmon/hwmon*")
+        self._monitor = next(monitors, None)
+        self._read_metrics = _metrics_reader(pci_address)
+        self._earlier: Metrics = {}
+
+    def read(self) -> Telemetry:
+        return Telemetry(
+            clock_mhz=self._in_millions("freq1_input"),
+            memory_clock_mhz=self._in_millions("freq2_input"),
+            power_w=self._in_millions("power1_input") or self._in_millions("power1_average"),
+            power_cap_w=self._in_millions("power1_cap"),
+            throttling=self._throttling(),
+        )
+
+    def _in_millions(self, file: str) -> float | None:
+        """The files hold hertz and microwatts."""
+        try:
+            return int((self._monitor / file).read_text()) / 1e6 if self._monitor else None
+        except (OSError, ValueError):
+            return None
+
+    def _throttling(self) -> str | None:
+        try:
+            metrics = self._read_metrics()
+        except Exception:  # amdsmi's own type, which cannot be named where it is absent
+            return None
+        earlier, self._earlier = self._earlier, metrics
+        counted = [name for name in _THROTTLE_COUNTERS if isinstance(metrics.get(name), int)]
+        if counted and earlier:
+            grown = {_THROTTLE_COUNTERS[name] for name in counted if metrics[name] != earlier[name]}
+            return ",".join(sorted(grown))
+        flag = metrics.get("throttle_status")  # "N/A" where unsupported
+        return ("unspecified" if flag else "") if isinstance(flag, int) else None
+
+
+def _metrics_reader(pci_address: str) -> Callable[[], Metrics]:
+    try:
+        with redirect_stdout(StringIO()):
+            import amdsmi
+        amdsmi.amdsmi_init()
+        handle = amdsmi.amdsmi_get_processor_handle_from_bdf(pci_address)
+    except Exception:  # without its library, importing amdsmi raises OSError or KeyError
+        return dict
+    return partial(amdsmi.amdsmi_get_gpu_metrics_info, handle)

@@ -1,0 +1,163 @@
+"""An AMD GPU, or our CPU runtime, through hip-python 6.3 or later."""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any
+
+from hip import hip
+from numpy.typing import NDArray
+
+from perfsuite.device.amd_sensors import AmdSensors, amdgpu_version
+from perfsuite.device.protocol import DeviceError, Handle, LaunchParameters, NoSensors, Sensors
+from perfsuite.model.archs import CPU
+from perfsuite.model.case import Launch
+from perfsuite.model.device import DeviceInfo
+
+# From hip_runtime_api.h; not every hip-python names them.
+_EVENT_DISABLE_SYSTEM_FENCE = (
+    0x20000000  # the fence would write the caches back inside the interval
+)
+_LAUNCH_PARAM_END = 3
+_ATTRIBUTE_CLUSTER_DIMENSION = 4
+
+
+class _ClusterAttribute(ctypes.Structure):
+    """A hipLaunchAttribute, whose value hip-python gives no way to set."""
+
+    _fields_ = (("id", ctypes.c_uint64), ("value", ctypes.c_uint32 * 16))
+
+
+def _call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
+    """hip-python returns a status where one might expect it to raise."""
+    status, *results = function(*arguments)
+    if status != hip.hipError_t.hipSuccess:
+        raise DeviceError(f"{function.__name__} returned {status.name}")
+    return results[0] if results else None
+
+
+def _properties(ordinal: int) -> Any:
+    try:
+        return _call(hip.hipGetDeviceProperties, ordinal)
+    except TypeError:  # before hip-python 10, the caller supplies the structure
+        properties = hip.hipDeviceProp_t()
+        _call(hip.hipGetDeviceProperties, properties, ordinal)
+        return properties
+
+
+def _text(field: bytes | str) -> str:
+    """hip-python 10 decodes a character array, and earlier releases do not."""
+    text = field.decode(errors="replace") if isinstance(field, bytes) else field
+    return text.split("\0")[0].strip()
+
+
+def _uuid(ordinal: int) -> str:
+    """ROCm fills a UUID with 16 hexadecimal characters, where CUDA has 16 raw bytes."""
+    uuid = _call(hip.hipDeviceGetUuid, ordinal)
+    raw = ctypes.string_at(uuid.as_c_void_p(), 16)
+    return raw.decode() if raw.isalnum() else raw.hex()
+
+
+def _version(number: int) -> str:
+    return f"{number // 10_000_000}.{number // 100_000 % 100}.{number % 100_000}"
+
+
+class HipDevice:
+    """The first visible device: choose another with HIP_VISIBLE_DEVICES."""
+
+    def __init__(self) -> None:
+        if not _call(hip.hipGetDeviceCount):
+            raise DeviceError("hipGetDeviceCount found no device")
+        properties = _properties(0)
+        arch = _text(properties.gcnArchName).split(":")[0]  # as in gfx942:sramecc+:xnack-
+        self.info = DeviceInfo(
+            name=_text(properties.name),
+            arch=arch,
+            uuid=_uuid(0),
+            cu_count=properties.multiProcessorCount,
+            wave_size=properties.warpSize,
+            reported_cache_bytes=properties.l2CacheSize,
+            peak_clock_mhz=properties.clockRate / 1000,
+            driver=None if arch == CPU else amdgpu_version(),
+            runtime=f"HIP {_version(_call(hip.hipRuntimeGetVersion))}",
+        )
+        self.sensors: Sensors = NoSensors()
+        self._stream: Handle = None
+
+    def activate(self) -> None:
+        _call(hip.hipSetDevice, 0)
+        self._stream = _call(hip.hipStreamCreateWithFlags, hip.hipStreamNonBlocking)
+        if self.info.arch != CPU:
+            self.sensors = AmdSensors(str(_call(hip.hipDeviceGetPCIBusId, 32, 0)))
+
+    def allocate(self, size_bytes: int) -> int:
+        return int(_call(hip.hipMalloc, size_bytes))
+
+    def free(self, address: int) -> None:
+        _call(hip.hipFree, address)
+
+    def allocate_flag(self) -> tuple[ctypes.c_int, int]:
+        host = _call(hip.hipHostMalloc, 4, hip.hipHostMallocMapped | hip.hipHostMallocCoherent)
+        address = int(_call(hip.hipHostGetDevicePointer, host, 0))
+        return ctypes.c_int.from_address(int(host)), address
+
+    def upload(self, address: int, source: NDArray[Any]) -> None:
+        _call(hip.hipMemcpyHtoDAsync, address, source.ctypes.data, source.nbytes, self._stream)
+        self.synchronize()
+
+    def download(self, address: int, destination: NDArray[Any]) -> None:
+        host = destination.ctypes.data
+        _call(hip.hipMemcpyDtoHAsync, host, address, destination.nbytes, self._stream)
+        self.synchronize()
+
+    def fill(self, address: int, byte: int, size_bytes: int) -> None:
+        _call(hip.hipMemsetD8Async, address, byte, size_bytes, self._stream)
+
+    def load(self, image: bytes) -> Handle:
+        return _call(hip.hipModuleLoadData, image)
+
+    def unload(self, module: Handle) -> None:
+        _call(hip.hipModuleUnload, module)
+
+    def bind(
+        self, module: Handle, symbol: str, launch: Launch, arguments: bytes
+    ) -> Callable[[], None]:
+        function = _call(hip.hipModuleGetFunction, module, symbol.encode())
+        extra = LaunchParameters(arguments, _LAUNCH_PARAM_END)
+        if launch.cluster != (1, 1, 1):
+            return self._bind_cluster(function, launch, extra)
+        geometry = (*launch.grid, *launch.block, launch.dynamic_lds_bytes, self._stream)
+        return lambda: _call(hip.hipModuleLaunchKernel, function, *geometry, None, extra.address)
+
+    def _bind_cluster(
+        self, function: Handle, launch: Launch, extra: LaunchParameters
+    ) -> Callable[[], None]:
+        if not hasattr(hip, "hipDrvLaunchKernelEx"):
+            raise DeviceError("a cluster launch needs hip-python 7 or later")
+        attribute = _ClusterAttribute(_ATTRIBUTE_CLUSTER_DIMENSION, launch.cluster)
+        config = hip.HIP_LAUNCH_CONFIG()
+        config.gridDimX, config.gridDimY, config.gridDimZ = launch.grid
+        config.blockDimX, config.blockDimY, config.blockDimZ = launch.block
+        config.sharedMemBytes = launch.dynamic_lds_bytes
+        config.hStream = self._stream
+        config.numAttrs = 1
+
+        def queue() -> None:
+            config.attrs = ctypes.addressof(attribute)  # set here, to keep the attribute alive
+            _call(hip.hipDrvLaunchKernelEx, config, function, None, extra.address)
+
+        return queue
+
+    def create_event(self) -> Handle:
+        return _call(hip.hipEventCreateWithFlags, _EVENT_DISABLE_SYSTEM_FENCE)
+
+    def record(self, event: Handle) -> None:
+        _call(hip.hipEventRecord, event, self._stream)
+
+    def wait(self, event: Handle) -> None:
+        _call(hip.hipEventSynchronize, event)
+
+    def elapsed_us(self, start: Handle, stop: Handle) -> float:
+        return float(_call(hip.hipEventElapsedTime, start, stop)) * 1000
+
+    def synchronize(self) -> None:
+        _call(hip.hipStreamSynchronize, self._stream)

@@ -1,0 +1,91 @@
+"""All that measuring needs of a device."""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from perfsuite.model.case import Launch
+from perfsuite.model.device import DeviceInfo
+from perfsuite.model.record import Telemetry
+
+Handle = Any  # a runtime's own module or event
+
+
+class DeviceError(Exception):
+    """A runtime call failed. After a kernel's fault the process cannot use the device again."""
+
+
+class Sensors(Protocol):
+    def read(self) -> Telemetry:
+        """The state now. Throttling covers the time since the last read, where the card counts."""
+
+
+class NoSensors:
+    def read(self) -> Telemetry:
+        return Telemetry()
+
+
+class Device(Protocol):
+    """Work is queued on one stream of the device's own. Addresses are device pointers."""
+
+    info: DeviceInfo
+    sensors: Sensors
+
+    def activate(self) -> None:
+        """Create the context. Until then, the process disturbs nobody who is measuring."""
+
+    def allocate(self, size_bytes: int) -> int: ...
+
+    def free(self, address: int) -> None: ...
+
+    def allocate_flag(self) -> tuple[ctypes.c_int, int]:
+        """A word of host memory that a running kernel sees change, and its device address."""
+
+    def upload(self, address: int, source: NDArray[Any]) -> None:
+        """Returns when the copy is complete, as does `download`."""
+
+    def download(self, address: int, destination: NDArray[Any]) -> None: ...
+
+    def fill(self, address: int, byte: int, size_bytes: int) -> None: ...
+
+    def load(self, image: bytes) -> Handle: ...
+
+    def unload(self, module: Handle) -> None: ...
+
+    def bind(
+        self, module: Handle, symbol: str, launch: Launch, arguments: bytes
+    ) -> Callable[[], None]:
+        """A function that queues this launch each time it is called."""
+
+    def create_event(self) -> Handle: ...
+
+    def record(self, event: Handle) -> None: ...
+
+    def wait(self, event: Handle) -> None: ...
+
+    def elapsed_us(self, start: Handle, stop: Handle) -> float: ...
+
+    def synchronize(self) -> None: ...
+
+
+class LaunchParameters:
+    """The `extra` array by which both runtimes take a ready-made argument buffer."""
+
+    _BUFFER_POINTER, _BUFFER_SIZE = 1, 2
+
+    def __init__(self, arguments: bytes, end_marker: int) -> None:
+        self._buffer = ctypes.create_string_buffer(arguments)
+        self._size = ctypes.c_size_t(len(arguments))
+        self._array = (ctypes.c_void_p * 5)(
+            self._BUFFER_POINTER,
+            ctypes.addressof(self._buffer),
+            self._BUFFER_SIZE,
+            ctypes.addressof(self._size),
+            end_marker,
+        )
+
+    @property
+    def address(self) -> int:
+        return ctypes.addressof(self._array)

@@ -1,0 +1,1 @@
+"""Verifies and times a case. Every number that perfsuite measures comes through here."""

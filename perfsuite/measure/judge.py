@@ -1,0 +1,110 @@
+"""The worker's job: verify a case, then time it while still checking it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from perfsuite.errors import NoAnswerError
+from perfsuite.measure.bench import Bench
+from perfsuite.measure.outcome import Outcome
+from perfsuite.measure.roofline import impossibility, with_bounds
+from perfsuite.measure.sampling import MOST_SAMPLES, launches_wanted
+from perfsuite.measure.trial import Program, Rejected, Trial
+from perfsuite.model.build import Binary
+from perfsuite.model.case import KernelPlan
+from perfsuite.model.options import InputValues, MeasureOptions
+from perfsuite.model.record import Status, Timing
+from perfsuite.stats.estimate import estimate
+
+TIMED_SEED = 0
+_WARM_UP_S = 0.01
+
+
+def judge(
+    bench: Bench, plan: KernelPlan, binary: Binary, options: MeasureOptions, timed: bool
+) -> Outcome:
+    try:
+        worst_ratio = verify_other_inputs(bench, plan, binary, options)
+        with bench.trial(plan.problem, TIMED_SEED, options.inputs, options) as trial:
+            program = trial.load(plan, binary)
+            started = time.monotonic()
+            trial.verify(program)
+            if not timed:
+                ratio = max(worst_ratio, program.error_ratio)
+                return Outcome(Status.PASS, error_ratio=ratio, work=trial.key.work)
+            floor_us = bench.stopwatch.floor_us(options.cache)
+            bench.device.sensors.read()
+            with _while("in a timed launch"):
+                samples_us = _sample(bench, trial, program, options, time.monotonic() - started)
+                telemetry = bench.device.sensors.read()
+                trial.check_memory()
+        latency = estimate(samples_us)
+        work = with_bounds(trial.key.work, plan.problem, bench.device.info)
+        if reason := impossibility(latency.value, work, trial.key.read_bytes, options.cache):
+            raise Rejected(Status.WRONG, reason, program.error_ratio)
+    except Rejected as rejection:
+        return Outcome(rejection.status, rejection.reason, rejection.error_ratio)
+    low_us, high_us = latency.value - latency.half_width, latency.value + latency.half_width
+    return Outcome(
+        Status.PASS,
+        error_ratio=max(worst_ratio, program.error_ratio),
+        latency_us=latency.value,
+        timing=Timing(options.method, tuple(samples_us), max(low_us, 0), high_us, floor_us),
+        telemetry=telemetry,
+        work=work,
+    )
+
+
+def verify_other_inputs(
+    bench: Bench, plan: KernelPlan, binary: Binary, options: MeasureOptions
+) -> float:
+    """The worst error ratio on the random inputs that will not be timed."""
+    # Constant inputs hide a wrong index, so they never stand in for a random check.
+    first_seed = TIMED_SEED + (options.inputs is InputValues.RANDOM)
+    worst_ratio = 0.0
+    for seed in range(first_seed, options.seeds):
+        with bench.trial(plan.problem, seed, InputValues.RANDOM, options) as trial:
+            program = trial.load(plan, binary)
+            with _while(f"with seed {seed}"):
+                trial.verify(program)
+            worst_ratio = max(worst_ratio, program.error_ratio)
+    return worst_ratio
+
+
+def _sample(
+    bench: Bench, trial: Trial, program: Program, options: MeasureOptions, warmed_s: float
+) -> list[float]:
+    def time_round(launches: int) -> list[float]:
+        return bench.stopwatch.time_us(
+            [program] * launches, options.cache, options.launch_timeout_s
+        )
+
+    # A launch that takes a good part of the budget has warmed the device enough by its check.
+    warm = time.monotonic() + _WARM_UP_S
+    while warmed_s < options.budget_s / 4 and time.monotonic() < warm:
+        time_round(2)
+        trial.check_outputs(program)
+
+    samples_us: list[float] = []
+    rejected = 0
+    spent_s = 0.0
+    while launches := launches_wanted(samples_us, spent_s, options.budget_s):
+        started = time.monotonic()
+        round_us = time_round(launches)
+        spent_s += time.monotonic() - started
+        trial.check_outputs(program)
+        # Some runtimes return a negative interval with no error. It is dropped, never clamped.
+        samples_us += [sample for sample in round_us if sample > 0]
+        rejected += sum(sample <= 0 for sample in round_us)
+        if rejected > MOST_SAMPLES:
+            raise NoAnswerError("The device's timer reads no more than its own floor.")
+    return samples_us
+
+
+@contextmanager
+def _while(circumstance: str) -> Iterator[None]:
+    try:
+        yield
+    except Rejected as rejection:
+        rejection.reason = f"{circumstance}, {rejection.reason}"
+        raise

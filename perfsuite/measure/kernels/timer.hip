@@ -1,0 +1,12 @@
+// The timer's own kernels.
+#include <hip/hip_runtime.h>
+
+// Holds the stream until the host sets the flag, so that the host queues a whole round before any
+// of it starts. It gives up after some seconds, lest a dead host leave the GPU spinning.
+extern "C" __global__ void hold_stream(const volatile int* released,
+                                       unsigned long long most_polls) {
+  for (unsigned long long poll = 0; poll < most_polls && !*released; ++poll) {
+  }
+}
+
+extern "C" __global__ void empty() {}

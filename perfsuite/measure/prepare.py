@@ -1,0 +1,85 @@
+"""Builds cases and fingerprints them. This much needs no device."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from perfsuite.measure.arguments import mismatch
+from perfsuite.measure.fingerprint import fingerprint
+from perfsuite.measure.outcome import Outcome
+from perfsuite.measure.resources import case_resources
+from perfsuite.model.build import Binary, BuildFailure
+from perfsuite.model.case import Case, KernelPlan
+from perfsuite.model.options import MeasureOptions
+from perfsuite.model.record import Resources, Status
+from perfsuite.ops.registry import BUILT_IN
+from perfsuite.toolchain.builder import Builder
+
+_LONGEST_LOG = 4000
+
+
+@dataclass(frozen=True)
+class Ready:
+    """A case that can be launched."""
+
+    case: Case
+    plan: KernelPlan
+    binary: Binary
+    fingerprint: str
+    resources: Resources
+
+    @property
+    def compiler(self) -> str:
+        return self.binary.compiler
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """A case that is unsupported or does not build."""
+
+    case: Case
+    outcome: Outcome
+    compiler: str | None = None
+
+
+Prepared = Ready | Stopped
+
+
+def prepare(
+    cases: Sequence[Case],
+    builder: Builder,
+    options: MeasureOptions,
+    on_built: Callable[[], None] = lambda: None,
+) -> list[Prepared]:
+    specs = [case.plan.build for case in cases if isinstance(case.plan, KernelPlan)]
+    built = {}
+    for spec, result in builder.build_all(specs):
+        built[spec] = result
+        on_built()
+    return [
+        _judge_build(case, case.plan, built[case.plan.build], options)
+        if isinstance(case.plan, KernelPlan)
+        else Stopped(case, Outcome(Status.UNSUPPORTED, case.plan.reason))
+        for case in cases
+    ]
+
+
+def build_error(failure: BuildFailure) -> Outcome:
+    """The reason starts with the first error, since tables show only one line of it."""
+    log = failure.log.strip()
+    first_error = next((line for line in log.splitlines() if "error" in line), "")
+    reason = log if log.startswith(first_error) else f"{first_error}\n\n{log}"
+    return Outcome(Status.BUILD_ERROR, reason[:_LONGEST_LOG])
+
+
+def _judge_build(
+    case: Case, plan: KernelPlan, built: Binary | BuildFailure, options: MeasureOptions
+) -> Prepared:
+    if isinstance(built, BuildFailure):
+        return Stopped(case, build_error(built), built.compiler)
+    pointers = [workspace.name for workspace in plan.workspaces]
+    if plan.problem.operation.path is None:
+        pointers += BUILT_IN[plan.problem.operation.name].signature.typed_tensors
+    for launch in plan.launches:
+        if reason := mismatch(launch, built.entries[launch.entry], pointers):
+            return Stopped(case, Outcome(Status.BUILD_ERROR, reason), built.compiler)
+    return Ready(case, plan, built, fingerprint(plan, built, options), case_resources(plan, built))

@@ -1,0 +1,31 @@
+"""How many more launches to time. It sees only numbers, so it needs no device to test."""
+
+from collections.abc import Sequence
+
+from perfsuite.stats.estimate import estimate
+
+# asv's rank test cannot reach its significance level with fewer than seven samples a side.
+FEWEST_SAMPLES = 7
+# Launches that are quick enough get this many, since a dozen can agree by chance.
+USUAL_SAMPLES = 48
+MOST_SAMPLES = 480
+# Tighter than the spread between processes, so more samples would buy nothing.
+TIGHT_HALF_WIDTH = 0.0025
+# Very slow launches settle for this many, once they have overrun the budget this far.
+_FEWEST_SLOW_SAMPLES, _SLOW_OVERRUN = 3, 20
+
+
+def launches_wanted(samples_us: Sequence[float], spent_s: float, budget_s: float) -> int:
+    """The size of the next round, or 0 when the estimate is tight or the budget is spent."""
+    count = len(samples_us)
+    if count < _FEWEST_SLOW_SAMPLES:
+        return _FEWEST_SLOW_SAMPLES - count
+    if spent_s > _SLOW_OVERRUN * budget_s or count >= MOST_SAMPLES:
+        return 0
+    if count >= USUAL_SAMPLES:
+        latency = estimate(samples_us)
+        if latency.half_width <= TIGHT_HALF_WIDTH * latency.value:
+            return 0
+    affordable = int((budget_s - spent_s) / (spent_s / count))
+    useful = USUAL_SAMPLES - count % USUAL_SAMPLES
+    return max(min(affordable, useful), FEWEST_SAMPLES - count, 0)

@@ -1,0 +1,107 @@
+"""Times launches between device events, with the host's delays kept outside the interval."""
+
+import time
+from collections.abc import Sequence
+
+from perfsuite.device.protocol import Device, Handle
+from perfsuite.measure.own_kernels import OwnKernels
+from perfsuite.measure.trial import Program
+from perfsuite.measure.watchdog import time_limit
+from perfsuite.model.archs import CPU
+from perfsuite.model.case import Launch, Scalar
+from perfsuite.model.options import CacheState
+from perfsuite.stats.estimate import estimate
+
+# The queue behind a held stream is finite, and a full one would block the host for good.
+LAUNCHES_PER_HOLD = 12
+# A cache of unknown policy may keep some lines through a write of its own size.
+_FLUSH_PER_CACHE_BYTE = 2
+# Some seconds either way: a GPU polls across the bus, the CPU in its own cache.
+_MOST_GPU_POLLS, _MOST_CPU_POLLS = 5_000_000, 10_000_000_000
+_CLOCK_RAMP_S = 0.1
+_FLOOR_SAMPLES = 240
+_OWN_LAUNCH_TIMEOUT_S = 30.0
+_ONE = (1, 1, 1)
+
+
+class Stopwatch:
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        kernels = OwnKernels(device, "timer.hip", "hold_stream", "empty")
+        self._released, flag_address = device.allocate_flag()
+        polls = _MOST_CPU_POLLS if device.info.arch == CPU else _MOST_GPU_POLLS
+        arguments = (Scalar("u64", flag_address), Scalar("u64", polls))
+        self._hold = kernels.bind(Launch("hold_stream", _ONE, _ONE, arguments))
+        self._empty = kernels.bind(Launch("empty", _ONE, _ONE, ()))
+        self._events = [
+            (device.create_event(), device.create_event()) for _ in range(LAUNCHES_PER_HOLD)
+        ]
+        self._flush_bytes = _FLUSH_PER_CACHE_BYTE * device.info.last_level_cache_bytes
+        self._flush_address = device.allocate(self._flush_bytes)
+        self._floors_us: dict[CacheState, float] = {}
+        # The first use of a kernel loads it, which would wait for a held stream.
+        self._flush()
+        self._empty()
+        device.synchronize()
+
+    def time_us(
+        self, programs: Sequence[Program], cache: CacheState, launch_timeout_s: float
+    ) -> list[float]:
+        """One latency for each program, run in this order. Each must have run before."""
+        floor_us = self.floor_us(cache)
+        return [us - floor_us for us in self.readings_us(programs, cache, launch_timeout_s)]
+
+    def floor_us(self, cache: CacheState) -> float:
+        """What a pair of events adds to the kernel between them."""
+        if cache not in self._floors_us:
+            self._floors_us[cache] = self._calibrate(cache)
+        return self._floors_us[cache]
+
+    def readings_us(
+        self, programs: Sequence[Program], cache: CacheState, launch_timeout_s: float
+    ) -> list[float]:
+        """As `time_us`, with the floor left in."""
+        readings = []
+        for first in range(0, len(programs), LAUNCHES_PER_HOLD):
+            batch = list(zip(programs[first:], self._events, strict=False))
+            self._queue(batch, cache, launch_timeout_s)
+            for program, (start, stop) in batch:
+                with time_limit(launch_timeout_s * max(1, len(program.launches))):
+                    self._device.wait(stop)
+                readings.append(self._device.elapsed_us(start, stop))
+        return readings
+
+    def _queue(
+        self,
+        batch: Sequence[tuple[Program, tuple[Handle, Handle]]],
+        cache: CacheState,
+        launch_timeout_s: float,
+    ) -> None:
+        self._released.value = 0
+        try:
+            with time_limit(launch_timeout_s + _OWN_LAUNCH_TIMEOUT_S):
+                self._hold()
+                for program, (start, stop) in batch:
+                    program.reset()
+                    if cache is CacheState.COLD:
+                        self._flush()
+                    self._device.record(start)
+                    program.launch()
+                    self._device.record(stop)
+        finally:
+            self._released.value = 1
+
+    def _flush(self) -> None:
+        self._device.fill(self._flush_address, 0, self._flush_bytes)
+
+    def _calibrate(self, cache: CacheState) -> float:
+        """One empty kernel reads floor + k and two read floor + 2k, which gives the floor."""
+        if self._device.info.arch == CPU:  # its events are plain timestamps
+            return 0.0
+        pair = [Program([self._empty], []), Program([self._empty] * 2, [])]
+        ramped = time.monotonic() + _CLOCK_RAMP_S
+        while time.monotonic() < ramped:
+            self.readings_us(pair * LAUNCHES_PER_HOLD, CacheState.COLD, _OWN_LAUNCH_TIMEOUT_S)
+        readings = self.readings_us(pair * _FLOOR_SAMPLES, cache, _OWN_LAUNCH_TIMEOUT_S)
+        one_us, two_us = (estimate(readings[first::2]).value for first in (0, 1))
+        return max(0.0, 2 * one_us - two_us)

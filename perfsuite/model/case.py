@@ -1,0 +1,84 @@
+"""A case: one kernel, variant and shape, with every expression of its manifest worked out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from perfsuite.model.build import BuildSpec
+from perfsuite.model.names import Shape, case_name
+
+Dimensions = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Scalar:
+    dtype: str
+    value: int | float
+
+
+# A name stands for a workspace, or for one of the operation's tensors or scalars.
+Argument = str | Scalar
+
+
+@dataclass(frozen=True)
+class Launch:
+    entry: str
+    grid: Dimensions
+    block: Dimensions
+    arguments: tuple[Argument, ...]
+    dynamic_lds_bytes: int = 0
+    cluster: Dimensions = (1, 1, 1)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    name: str
+    dtype: str
+    elements: int
+    zeroed: bool  # once, before the first launch; otherwise it is NaN before every launch
+
+
+@dataclass(frozen=True)
+class OperationSpec:
+    """A built-in operation, or a class in the user's file as that file was at the commit."""
+
+    name: str
+    path: str | None = None
+    source: str | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What is to be computed, and how precisely. Variants that share one share its reference."""
+
+    operation: OperationSpec
+    shape: Shape
+    dtypes: Mapping[str, str]
+    intermediates: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class KernelPlan:
+    problem: Problem
+    build: BuildSpec
+    launches: tuple[Launch, ...]
+    workspaces: tuple[Workspace, ...] = ()
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Case:
+    kernel: str
+    variant: str
+    shape: Shape
+    arch: str
+    timed: bool  # False for a check shape
+    plan: KernelPlan | Unsupported
+    files: tuple[str, ...]  # every file that it was made from, its manifest first
+
+    @property
+    def name(self) -> str:
+        return case_name(self.kernel, self.variant, self.shape)

@@ -1,0 +1,32 @@
+"""The element types that a manifest can name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class DType:
+    numpy_name: str
+    size_bytes: int
+    unit_roundoff: float  # the largest relative error of rounding to nearest
+    peak_class: str | None = None  # its key in `Arch.flops_per_cu_clock`
+    poison_byte: int = 0xFF  # repeated, this is a NaN; for integers, an unlikely value
+
+
+DTYPES: Mapping[str, DType] = {
+    "f64": DType("float64", 8, 2.0**-53),
+    "f32": DType("float32", 4, 2.0**-24, "f32"),
+    "tf32": DType("float32", 4, 2.0**-11, "tf32"),
+    "f16": DType("float16", 2, 2.0**-11, "f16"),
+    "bf16": DType("bfloat16", 2, 2.0**-8, "bf16"),
+    "fp8": DType("float8_e4m3fn", 1, 2.0**-4, "fp8"),
+    "bf8": DType("float8_e5m2", 1, 2.0**-3, "fp8"),
+    "fp8_fnuz": DType("float8_e4m3fnuz", 1, 2.0**-4, "fp8", poison_byte=0x80),
+    "bf8_fnuz": DType("float8_e5m2fnuz", 1, 2.0**-3, "fp8", poison_byte=0x80),
+    "i8": DType("int8", 1, 0.0, poison_byte=0x80),
+    "u8": DType("uint8", 1, 0.0),
+    "i32": DType("int32", 4, 0.0, poison_byte=0x80),
+    "u32": DType("uint32", 4, 0.0),
+    "i64": DType("int64", 8, 0.0, poison_byte=0x80),
+    "u64": DType("uint64", 8, 0.0),
+}

@@ -1,0 +1,37 @@
+"""How a case is to be checked and timed."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+# Part of every series: change it whenever the same kernel could read differently.
+TIMER_VERSION = "events-1"
+
+
+class DeviceChoice(StrEnum):
+    AUTO = "auto"
+    HIP = "hip"
+    CUDA = "cuda"
+    CPU = "cpu"
+
+
+class CacheState(StrEnum):
+    COLD = "cold"
+    WARM = "warm"
+
+
+class InputValues(StrEnum):
+    RANDOM = "random"
+    CONSTANT = "constant"
+
+
+@dataclass(frozen=True)
+class MeasureOptions:
+    cache: CacheState = CacheState.COLD
+    inputs: InputValues = InputValues.RANDOM
+    seeds: int = 1
+    budget_s: float = 1.0
+    launch_timeout_s: float = 30.0
+
+    @property
+    def method(self) -> str:
+        return f"{TIMER_VERSION}/{self.cache}/{self.inputs}"

@@ -1,0 +1,1 @@
+"""For each operation: its inputs, its reference, its tolerance and the work it takes."""

@@ -1,0 +1,105 @@
+"""What an operation provides, and the `task` that it is handed.
+
+Users' own operations are written against both, so both are public: see `docs/operations.md`.
+"""
+
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from perfsuite.model.case import Problem
+from perfsuite.model.dtypes import DTYPES
+from perfsuite.model.options import InputValues
+
+Array = NDArray[Any]
+Tensors = Mapping[str, Array]
+# a[M,K] . b[N,K] transposed, in float64.
+Matmul = Callable[[Array, Array], Array]
+
+# Exact in every floating type, and so are sums of its products.
+_CONSTANT_INPUT = 0.5
+
+
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    numpy_name = DTYPES[name].numpy_name
+    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, numpy_name, numpy_name))
+    return dtype
+
+
+def host_matmul(a: Array, b: Array) -> Array:
+    return a.astype(np.float64) @ b.astype(np.float64).T
+
+
+class Task:
+    """One problem, with one choice of input values."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        seed: int = 0,
+        values: InputValues = InputValues.RANDOM,
+        matmul: Matmul = host_matmul,
+    ) -> None:
+        self.shape = problem.shape
+        self.dtypes = {tensor: numpy_dtype(name) for tensor, name in problem.dtypes.items()}
+        self.rng = np.random.default_rng(seed)
+        self.matmul = matmul
+        self.intermediate_roundoff = sum(DTYPES[n].unit_roundoff for n in problem.intermediates)
+        self._problem = problem
+        self._seed = seed
+        self._values = values
+
+    def sample(self, tensor: str, *dimensions: int) -> Array:
+        """Standard normal values in the tensor's type, or a constant if the run asks for that."""
+        dtype = self.dtypes[tensor]
+        is_integer = np.issubdtype(dtype, np.integer)
+        if self._values is InputValues.CONSTANT:
+            return np.full(dimensions, 1 if is_integer else _CONSTANT_INPUT, dtype)
+        rng = np.random.default_rng([self._seed, zlib.crc32(tensor.encode())])
+        if is_integer:
+            return rng.integers(max(-8, np.iinfo(dtype).min), 8, dimensions).astype(dtype)
+        return rng.standard_normal(dimensions, np.float32).astype(dtype, copy=False)
+
+    def roundoff(self, tensor: str) -> float:
+        """The largest relative error of rounding to the tensor's type."""
+        return DTYPES[self._problem.dtypes[tensor]].unit_roundoff
+
+
+class Operation(Protocol):
+    """It may also have `flops(task)` and `read_bytes(task)`: the least that any kernel must do."""
+
+    def inputs(self, task: Task) -> Tensors:
+        """Arrays reach the kernel as pointers, and NumPy scalars by value."""
+
+    def reference(self, task: Task, inputs: Tensors) -> Tensors:
+        """Every output, in a higher precision than the kernel's."""
+
+    def tolerance(self, task: Task, inputs: Tensors, reference: Tensors) -> Mapping[str, ArrayLike]:
+        """For each output, the absolute error allowed: one number, or one for each element."""
+
+
+@dataclass(frozen=True)
+class Signature:
+    """What a manifest can be held against before anything runs."""
+
+    required_dimensions: tuple[str, ...]
+    typed_tensors: tuple[str, ...]
+    optional_dimensions: tuple[str, ...] = ()
+    other_arguments: tuple[str, ...] = ()
+
+    @property
+    def dimensions(self) -> tuple[str, ...]:
+        return self.required_dimensions + self.optional_dimensions
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        return self.typed_tensors + self.other_arguments
+
+
+class BuiltInOperation(Operation, Protocol):
+    signature: ClassVar[Signature]

@@ -1,0 +1,36 @@
+"""`perfsuite.toml`. It is always the working tree's, so that every commit is measured alike."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from perfsuite.model.options import CacheState, InputValues, MeasureOptions
+from perfsuite.settings.strict_toml import StrictModel, parse_toml, validate
+
+SETTINGS_FILE = "perfsuite.toml"
+
+
+class MeasureSettings(StrictModel):
+    cache: Annotated[CacheState, Field(strict=False)] = MeasureOptions.cache
+    inputs: Annotated[InputValues, Field(strict=False)] = MeasureOptions.inputs
+    seeds: PositiveInt = MeasureOptions.seeds
+    budget_s: PositiveFloat = MeasureOptions.budget_s
+    launch_timeout_s: PositiveFloat = MeasureOptions.launch_timeout_s
+
+    def options(self, **overrides: Any) -> MeasureOptions:
+        """An override of None, as from an absent flag, leaves the setting alone."""
+        given = {name: value for name, value in overrides.items() if value is not None}
+        return replace(MeasureOptions(**dict(self)), **given)
+
+
+class Settings(StrictModel):
+    measure: MeasureSettings = MeasureSettings()
+
+
+def read_settings(root: Path) -> Settings:
+    path = root / SETTINGS_FILE
+    if not path.exists():
+        return Settings()
+    return validate(parse_toml(path.read_bytes(), SETTINGS_FILE), SETTINGS_FILE, Settings)

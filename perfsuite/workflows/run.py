@@ -1,0 +1,120 @@
+"""Build, verify, time and store the cases of one tree."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from perfsuite.catalog.catalog import Catalog, read_catalog
+from perfsuite.catalog.location import KERNELS_FOLDER
+from perfsuite.errors import Exit, suggest
+from perfsuite.git.trees import Tree
+from perfsuite.measure.prepare import Prepared, Ready
+from perfsuite.measure.site import Site
+from perfsuite.model.case import Case
+from perfsuite.model.options import MeasureOptions
+from perfsuite.model.record import Record, Status
+from perfsuite.store.store import Store
+from perfsuite.workflows.progress import Progress
+
+
+@dataclass
+class RunResult:
+    records: list[Record] = field(default_factory=list)
+    # For each arch on which no case ran: why not.
+    idle: list[str] = field(default_factory=list)
+
+    @property
+    def exit_code(self) -> Exit:
+        if any(record.status.is_failure for record in self.records):
+            return Exit.GATE_FAILED
+        return Exit.NO_ANSWER if self.idle else Exit.OK
+
+
+def run(
+    tree: Tree,
+    sites: Sequence[Site],
+    patterns: Sequence[str],
+    options: MeasureOptions,
+    store: Store,
+    progress: Progress,
+) -> RunResult:
+    catalogs = [read_catalog(tree, site.target) for site in sites]
+    for catalog in catalogs:
+        catalog.raise_if_refused()
+    result = RunResult()
+    with store.journal() as journal:
+        for site, catalog in zip(sites, catalogs, strict=True):
+            cases = catalog.select(patterns)
+            records = measure_cases(tree, site, cases, options, journal.append, progress)
+            result.records += records
+            if not any(r.status is Status.PASS or r.status.is_failure for r in records):
+                result.idle.append(why_nothing_ran(catalog, site.target.arch, patterns))
+            note_catalog(store, tree, site, catalog)
+    return result
+
+
+def measure_cases(
+    tree: Tree,
+    site: Site,
+    cases: Sequence[Case],
+    options: MeasureOptions,
+    keep: Callable[[Record], None],
+    progress: Progress,
+    origin: str = "run",
+) -> list[Record]:
+    """`keep` gets each record as soon as it exists. They are returned in the order of `cases`."""
+    with progress.stage(f"Building for {site.target.arch}") as advance:
+        prepared = site.prepare(cases, options, advance)
+    records = {}
+    with progress.stage(f"Running on {site.target.arch}", len(cases)) as advance:
+        for each in grouped_by_problem(prepared):
+            record = stamp(site.measure(each, options), tree, each.case.files, origin)
+            keep(record)
+            records[record.case] = record
+            advance()
+    return [records[case.name] for case in cases]
+
+
+def grouped_by_problem(prepared: Iterable[Prepared]) -> list[Prepared]:
+    """So that each reference is made once, however few of them fit in memory."""
+    return sorted(prepared, key=lambda p: repr(p.plan.problem) if isinstance(p, Ready) else "")
+
+
+def stamp(record: Record, tree: Tree, files: Iterable[str], origin: str) -> Record:
+    """Says which commit a record belongs to, and which command made it."""
+    commit = tree.commit
+    return replace(
+        record,
+        origin=origin,
+        dirty=tree.differs_from_commit(files),
+        commit=commit.hash if commit else None,
+        commit_subject=commit.subject if commit else None,
+        commit_date=commit.date if commit else None,
+    )
+
+
+def note_catalog(store: Store, tree: Tree, site: Site, catalog: Catalog) -> None:
+    """By this, history tells a case that is gone from one that was only not selected."""
+    if tree.commit is None or catalog.refused or not catalog.cases:
+        return
+    if tree.folder_differs_from_commit(KERNELS_FOLDER):
+        return
+    listing = {
+        "commit": tree.commit.hash,
+        "arch": site.target.arch,
+        "runner": site.runner,
+        "cases": [case.name for case in catalog.cases],
+    }
+    store.add_document("catalog", listing)
+
+
+def why_nothing_ran(catalog: Catalog, arch: str, patterns: Sequence[str]) -> str:
+    if catalog.select(patterns):
+        return f"No case ran on {arch}: each one selected is unsupported or unchecked."
+    others = sorted({other for archs in catalog.elsewhere.values() for other in archs})
+    elsewhere = f" There are kernels for {', '.join(others)}: add --arch." if others else ""
+    if catalog.cases:
+        hint = suggest(patterns[0], {case.kernel for case in catalog.cases})
+        return f"No case for {arch} matches {', '.join(map(repr, patterns))}. {hint}{elsewhere}"
+    if others:
+        return f"No kernel is for {arch}.{elsewhere}"
+    return f"There is no manifest (*.toml) under {KERNELS_FOLDER}/."
