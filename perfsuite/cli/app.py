@@ -6,7 +6,20 @@ from typing import Annotated, NoReturn
 import typer
 
 from perfsuite import __version__
-from perfsuite.cli import dashboard, exchange, history, run, setup
+from perfsuite.cli import (
+    bisect,
+    compare,
+    dashboard,
+    doctor,
+    exchange,
+    history,
+    inspect,
+    nightly,
+    run,
+    setup,
+    sync,
+    tune,
+)
 from perfsuite.errors import Exit, PerfsuiteError
 
 app = typer.Typer(
@@ -16,7 +29,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (setup, run, history, exchange, dashboard):
+for group in (
+    setup,
+    doctor,
+    run,
+    inspect,
+    compare,
+    bisect,
+    history,
+    exchange,
+    tune,
+    nightly,
+    sync,
+    dashboard,
+):
     app.add_typer(group.commands)
 
 

@@ -24,7 +24,8 @@ def _ask(question: dict[str, str]) -> Any:
 def track_latency(case: str) -> Any:
     answer = _ask({"case": case, "commit": os.environ["ASV_COMMIT"]})
     if "error" in answer:
-        sys.exit(answer["error"])
+        print(answer["error"], file=sys.stderr, flush=True)
+        os._exit(1)  # asv would bury an exception's message under its own traceback
     return answer["result"]
 
 

@@ -1,0 +1,5 @@
+"""`bisect`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`nightly`."""
+
+import typer
+
+commands = typer.Typer()

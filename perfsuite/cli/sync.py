@@ -1,0 +1,5 @@
+"""`sync`."""
+
+import typer
+
+commands = typer.Typer()
