@@ -1,5 +1,209 @@
-"""`detect`, `triage`, `import` and `export`."""
+"""The commands that read a branch's history: `detect` and `triage`."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from perfsuite.cli.exchange import Dates, Decimal
+from perfsuite.cli.options import Archs, Json, Patterns, StoreFolder, open_store
+from perfsuite.errors import InputError, NoAnswerError
+
+if TYPE_CHECKING:
+    from perfsuite.git.repository import Repository
+    from perfsuite.history.analysis import History
+    from perfsuite.history.findings import Finding
+    from perfsuite.store.store import Store
+
 commands = typer.Typer()
+
+BranchName = Annotated[
+    str | None,
+    typer.Option("--branch", metavar="REV", help="Default: the main branch, else HEAD."),
+]
+Threshold = Annotated[
+    float | None,
+    typer.Option(metavar="PERCENT", help="The least slowdown that is an alert. Default: 2."),
+]
+
+
+@commands.command()
+def detect(
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="Anything that import reads. Default: the store."),
+    ] = None,
+    patterns: Patterns = None,
+    archs: Archs = None,
+    branch: BranchName = None,
+    threshold: Threshold = None,
+    decimal: Decimal = None,
+    date_order: Dates = None,
+    store_folder: StoreFolder = None,
+    as_json: Json = False,
+) -> None:
+    """Find steps, creep and changes of status, and say whether code or environment caused them."""
+    from perfsuite.history.analysis import analyse_records
+    from perfsuite.report.findings import detection_json, print_findings, print_summary
+    from perfsuite.report.output import note, print_json
+
+    if file is None:
+        history = _read_store(open_store(store_folder), branch, threshold)
+    else:
+        from perfsuite.importers.reading import ImportOptions, read_results
+
+        repository = _find_repository()
+        options = ImportOptions(repository=repository, decimal=decimal, date_order=date_order)
+        imported = read_results(file, options)
+        for line in imported.skipped_lines():
+            note(line)
+        share = _as_share(threshold)
+        history = analyse_records(imported.records, repository, branch=branch, threshold=share)
+        _require_results(history, str(file))
+
+    findings = _select(history, patterns, archs)
+    if as_json:
+        print_json(detection_json(findings))
+        return
+    if findings:
+        print_findings(findings, history)
+    print_summary(findings, history)
+
+
+@commands.command()
+def triage(
+    finding_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="A finding's id, or the start of it.")
+    ] = None,
+    accept: Annotated[bool, typer.Option("--accept", help="It is real, and may stay.")] = False,
+    dismiss: Annotated[bool, typer.Option("--dismiss", help="It is not real.")] = False,
+    confirm: Annotated[bool, typer.Option("--confirm", help="It is real, and must go.")] = False,
+    fixed: Annotated[bool, typer.Option("--fixed", help="It is gone.")] = False,
+    reopen: Annotated[bool, typer.Option("--reopen", help="Take a decision back.")] = False,
+    text: Annotated[str | None, typer.Option("--note", metavar="TEXT", help="Say why.")] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="List also what is closed, small or faster.")
+    ] = False,
+    patterns: Patterns = None,
+    archs: Archs = None,
+    branch: BranchName = None,
+    threshold: Threshold = None,
+    store_folder: StoreFolder = None,
+    as_json: Json = False,
+) -> None:
+    """List the regressions that need attention; show, accept, dismiss or annotate one."""
+    from perfsuite.history.decisions import decide
+    from perfsuite.history.documents import State
+    from perfsuite.report import findings as report
+    from perfsuite.report.output import note, print_json
+
+    flags = {
+        State.ACCEPTED: accept,
+        State.DISMISSED: dismiss,
+        State.CONFIRMED: confirm,
+        State.FIXED: fixed,
+        State.OPEN: reopen,
+    }
+    state, *others = [state for state, given in flags.items() if given] or [None]
+    if others:
+        raise InputError("Give only one of --accept, --dismiss, --confirm, --fixed and --reopen.")
+    if finding_id is None and (state or text):
+        raise InputError("Name the finding to change. `perfsuite triage` lists their ids.")
+    store = open_store(store_folder)
+    history = _read_store(store, branch, threshold)
+
+    if finding_id is None:
+        findings = _select(history, patterns, archs)
+        listed = [finding for finding in findings if everything or finding.needs_attention]
+        if as_json:
+            print_json({"findings": [report.finding_json(finding) for finding in listed]})
+            return
+        if listed:
+            report.print_findings(listed, history)
+        report.print_summary(findings, history)
+        return
+
+    if state or text:
+        decide(store, history, finding_id, state, text or "")
+        history = _analyse(store, branch, threshold)
+    finding = history.finding(finding_id)
+    if state and finding.state is not state:
+        note(f"The decision is stored, but the results show that it is {finding.state}.")
+    if as_json:
+        print_json(report.detection_json([finding]))
+    else:
+        report.print_finding(finding, history)
+
+
+def _read_store(store: "Store", branch: str | None, threshold: float | None) -> "History":
+    """Also stores the ids of new alerts, so that the ids it shows will last."""
+    from dataclasses import replace
+
+    from perfsuite.history.decisions import remember
+    from perfsuite.report.output import note
+
+    history = _analyse(store, branch, threshold)
+    for path, problem in store.damaged.items():
+        note(f"warning: left out the damaged file {path}: {problem}")
+    _require_results(history, f"The store {store.root}")
+    try:
+        remember(store, history, [f for f in history.findings if f.needs_attention])
+    except OSError as error:
+        note(f"warning: new findings' ids may change, since they could not be stored: {error}")
+        return history
+    findings = [replace(f, is_stored=f.is_stored or f.needs_attention) for f in history.findings]
+    return replace(history, findings=findings)
+
+
+def _analyse(store: "Store", branch: str | None, threshold: float | None) -> "History":
+    from perfsuite.history.analysis import analyse
+
+    return analyse(store, _find_repository(), branch=branch, threshold=_as_share(threshold))
+
+
+def _as_share(percent: float | None) -> float:
+    from perfsuite.history.analysis import DEFAULT_THRESHOLD
+
+    return DEFAULT_THRESHOLD if percent is None else percent / 100
+
+
+def _find_repository() -> "Repository | None":
+    from perfsuite.git.repository import GitError, Repository
+
+    with suppress(GitError):
+        return Repository.containing(Path.cwd())
+    return None
+
+
+def _require_results(history: "History", source: str) -> None:
+    from perfsuite.report.output import note
+
+    for reason, count in history.points.left_out.items():
+        note(f"Left out {count:,} record(s) {reason}.")
+    if history.series:
+        return
+    if history.points.left_out:
+        remedy = "Measure a commit of the branch, or name another with --branch."
+    else:
+        remedy = "Add some with `perfsuite run` or `perfsuite import`."
+    raise NoAnswerError(f"{source} has no results to analyse. {remedy}")
+
+
+def _select(
+    history: "History", patterns: list[str] | None, archs: list[str] | None
+) -> list["Finding"]:
+    """Everything is analysed first, so that a finding has one id and state under any selection."""
+    from perfsuite.history.findings import narrow
+    from perfsuite.model.names import is_selected
+
+    if not patterns and not archs:
+        return history.findings
+    wanted = {
+        key
+        for key in history.series
+        if is_selected(key.case, patterns or ()) and (not archs or key.arch in archs)
+    }
+    if not wanted:
+        raise NoAnswerError(f"-k and --arch select none of the {len(history.series):,} series.")
+    return narrow(history.findings, wanted)

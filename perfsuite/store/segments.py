@@ -1,6 +1,6 @@
-"""One immutable Parquet file of records."""
+"""Immutable Parquet files of records: writing one, reading one, and joining many."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,6 +8,8 @@ import pyarrow.parquet as pq
 
 from perfsuite.paths import write_atomically
 from perfsuite.store.columns import SCHEMA
+
+_ROWS_PER_BATCH = 100_000  # the most that is held as plain text at once
 
 
 def write_segment(path: Path, table: pa.Table) -> None:
@@ -32,3 +34,23 @@ def read_segment(path: Path, columns: Sequence[str] = SCHEMA.names) -> pa.Table:
         return pa.Table.from_arrays(arrays, schema=schema)
     except pa.ArrowException as error:
         raise ValueError(str(error)) from error
+
+
+def encode_text(tables: Iterable[pa.Table]) -> pa.Table:
+    """The tables end to end, each text column as one dictionary. There must be at least one."""
+    encoded: list[pa.Table] = []
+    waiting: list[pa.Table] = []
+    rows = 0
+    for table in tables:
+        if rows >= _ROWS_PER_BATCH:
+            encoded.append(_encode_batch(waiting))
+            waiting, rows = [], 0
+        waiting.append(table)
+        rows += len(table)
+    return pa.concat_tables([*encoded, _encode_batch(waiting)]).unify_dictionaries()
+
+
+def _encode_batch(tables: list[pa.Table]) -> pa.Table:
+    batch = pa.concat_tables(tables).combine_chunks()
+    columns = [c.dictionary_encode() if c.type == pa.string() else c for c in batch.columns]
+    return pa.Table.from_arrays(columns, names=batch.column_names)

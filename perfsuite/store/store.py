@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from perfsuite.store.journal import (
     segment_path,
     unique_name,
 )
-from perfsuite.store.segments import read_segment, write_segment
+from perfsuite.store.segments import encode_text, read_segment, write_segment
 
 FORMAT_VERSION = 1
 DEFAULT_FOLDER = ".perfsuite"
@@ -56,6 +57,10 @@ class Store:
         """Every record, once. Name the columns you need: that is what keeps large stores quick."""
         return pa.concat_tables([SCHEMA.empty_table().select(columns), *self._segments(columns)])
 
+    def encoded_table(self, columns: Sequence[str]) -> pa.Table:
+        """As `table`, with text as dictionaries: a fraction of the memory, even while it loads."""
+        return encode_text(chain([SCHEMA.empty_table().select(columns)], self._segments(columns)))
+
     def records(self) -> list[Record]:
         return [from_row(row) for row in self.table().to_pylist()]
 
@@ -66,13 +71,17 @@ class Store:
         write_atomically(path, json.dumps(content, allow_nan=False).encode(), durable=True)
 
     def documents(self, kind: str) -> list[dict[str, Any]]:
-        found = []
+        return [content for _, content in self.each_document(kind)]
+
+    def each_document(self, kind: str) -> Iterator[tuple[Path, dict[str, Any]]]:
+        """One at a time, with the path by which to name one that turns out to be damaged."""
         for path in sorted((self.root / "documents" / kind).glob("*.json")):
             try:
-                found.append(json.loads(path.read_bytes()))
+                content = json.loads(path.read_bytes())
             except (OSError, ValueError) as error:
                 self.damaged[path] = str(error)
-        return found
+            else:
+                yield path, content
 
     def create(self) -> None:
         if self._format_file.exists():

@@ -1,0 +1,138 @@
+"""The whole analysis, from a store or from loose records. It writes nothing."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+from pydantic import TypeAdapter
+
+from perfsuite.errors import InputError, suggest
+from perfsuite.git.repository import Repository
+from perfsuite.history.branch import Branch
+from perfsuite.history.causes import Judge
+from perfsuite.history.changes import Change, Kind
+from perfsuite.history.columns import Columns
+from perfsuite.history.creep import creep_changes
+from perfsuite.history.documents import Event, Sighting, read_triage, read_valid
+from perfsuite.history.findings import Finding, group_changes
+from perfsuite.history.identity import identify
+from perfsuite.history.levels import Fit, fit_points, step_changes
+from perfsuite.history.points import COLUMNS, Points, SeriesKey, gather_points
+from perfsuite.history.series import Series, Trend, summarise, trend_of
+from perfsuite.history.states import apply_events
+from perfsuite.history.statuses import status_changes
+from perfsuite.history.timeline import Timeline
+from perfsuite.history.vanished import CATALOG_DOCUMENTS, Catalog, vanished_cases
+from perfsuite.model.record import Record
+from perfsuite.store.columns import to_table
+from perfsuite.store.segments import encode_text
+from perfsuite.store.store import Store
+
+# Identical code on an H200 ranges over about this much between processes, for a 15 us kernel.
+DEFAULT_THRESHOLD = 0.02
+
+
+@dataclass(frozen=True)
+class History:
+    series: Mapping[SeriesKey, Series]  # by case, arch and runner
+    findings: list[Finding]  # those that need attention first; then by gravity, newest first
+    points: Points
+    fit: Fit
+    aliases: Mapping[str, str]  # every id that a finding has had, to the one it has now
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.points.timeline
+
+    @property
+    def changes(self) -> list[Change]:
+        """Of every kind, series by series, oldest first."""
+        changes = (change for finding in self.findings for change in finding.changes)
+        return sorted(changes, key=lambda change: (change.series, change.span))
+
+    def trend(self, key: SeriesKey) -> Trend:
+        return trend_of(self.points, self.fit, self.series[key])
+
+    def finding(self, name: str) -> Finding:
+        """By its id, or enough of the start of that."""
+        ids = {now for alias, now in self.aliases.items() if name and alias.startswith(name)}
+        if len(ids) > 1:
+            raise InputError(f"{name!r} begins several ids: {', '.join(sorted(ids)[:10])}.")
+        if not ids:
+            raise InputError(f"There is no finding {name!r}. {suggest(name, self.aliases)}")
+        return next(finding for finding in self.findings if finding.id in ids)
+
+
+def analyse(
+    store: Store,
+    repository: Repository | None = None,
+    *,
+    branch: str | None = None,
+    threshold: float = DEFAULT_THRESHOLD,
+    more_columns: Sequence[str] = (),
+) -> History:
+    """`threshold` is the least slowdown that is an alert. `more_columns` serve `Points.values`."""
+    _check(threshold)
+    line = _branch(repository, branch)
+    table = store.encoded_table(list(dict.fromkeys([*COLUMNS, *more_columns])))
+    catalogs = read_valid(store, CATALOG_DOCUMENTS, TypeAdapter(Catalog))
+    return _analyse(table, line, threshold, catalogs, read_triage(store))
+
+
+def analyse_records(
+    records: Iterable[Record],
+    repository: Repository | None = None,
+    *,
+    branch: str | None = None,
+    threshold: float = DEFAULT_THRESHOLD,
+) -> History:
+    _check(threshold)
+    table = encode_text([to_table(records).select(COLUMNS)])
+    return _analyse(table, _branch(repository, branch), threshold, [], [])
+
+
+def _check(threshold: float) -> None:
+    if not 0 < threshold < math.inf:
+        raise InputError("The alert threshold must be above zero.")
+
+
+def _branch(repository: Repository | None, name: str | None) -> Branch | None:
+    if repository is None and name is not None:
+        raise InputError(f"There is no git repository here in which to find the branch {name!r}.")
+    return Branch.read(repository, name) if repository else None
+
+
+def _analyse(
+    table: pa.Table,
+    branch: Branch | None,
+    threshold: float,
+    catalogs: Iterable[Catalog],
+    documents: Sequence[Sighting | Event],
+) -> History:
+    points = gather_points(Columns(table), branch)
+    fit = fit_points(points)
+    series = summarise(points, fit)
+    judge = Judge(points)
+    changes = [
+        *step_changes(points, fit, judge),
+        *creep_changes(points, fit, threshold),
+        *status_changes(points, judge),
+        *vanished_cases(points, catalogs),
+    ]
+    detected = group_changes(changes, points.timeline, threshold)
+
+    anchors = [a for d in documents if isinstance(d, Sighting) for a in d.anchors]
+    events = defaultdict(list)
+    for document in documents:
+        if not isinstance(document, Sighting):
+            events[document.finding].append(document)
+    findings, aliases = [], {}
+    for finding, ids in identify(detected, anchors, points.timeline, series):
+        own = sorted((event for name in sorted(ids) for event in events[name]), key=lambda e: e.at)
+        findings.append(apply_events(finding, own))
+        aliases.update(dict.fromkeys(ids, finding.id))
+    kinds, positions = list(Kind), points.timeline.positions
+    findings.sort(key=lambda f: (not f.needs_attention, kinds.index(f.kind), -positions[f.commit]))
+    return History(series, findings, points, fit, aliases)

@@ -1,0 +1,89 @@
+"""What happened to one series at one place."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from perfsuite.history.points import SeriesKey
+from perfsuite.model.record import Status
+
+
+class Kind(StrEnum):
+    """Gravest first."""
+
+    BROKEN = "broken"
+    SLOWER = "slower"
+    FLAKY = "flaky"
+    VANISHED = "vanished"
+    CREEP = "creep"
+    FASTER = "faster"
+
+
+class Cause(StrEnum):
+    CODE = "code"
+    ENVIRONMENT = "environment"
+    UNKNOWN = "unknown"
+
+
+class Doubt(StrEnum):
+    """Why the old binary should be measured again beside the new."""
+
+    BOTH_CHANGED = "code and environment both changed"
+    RECENT = "in the last few points"
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Something about the machine that was not the same on the two sides."""
+
+    what: str  # device, driver, runtime, compiler, power cap, clock or memory clock
+    before: str
+    after: str
+
+    def __str__(self) -> str:
+        name = "new compiler" if self.what == "compiler" else self.what
+        return f"{name}: {self.before} -> {self.after}"
+
+
+@dataclass(frozen=True)
+class Side:
+    """What ran on one side of a step."""
+
+    commit: str
+    fingerprint: str | None
+    binary: str | None  # the key in the runner's build cache
+    compiler: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    kind: Kind
+    series: SeriesKey
+    commit: str  # the first at the new level or status; for creep, the latest measured
+    previous_commit: str | None  # None if the series began this way; for creep, the baseline
+    # The first and last position on the timeline at which it may have happened, noise allowed for.
+    span: tuple[int, int]
+    cause: Cause = Cause.UNKNOWN
+    differences: tuple[Difference, ...] = ()
+    fixed_by: str | None = None  # the commit at which the level or the status came back
+
+    status: Status | None = None  # of a change of status: what it changed to
+    before_us: float | None = None
+    after_us: float | None = None
+    # Of a step: the nearest points that are surely at the old and at the new level. These are what
+    # to measure again, and the ends from which to bisect.
+    bracket: tuple[Side, Side] | None = None
+    is_recent: bool = False
+    doubt: Doubt | None = None
+
+    @property
+    def ratio(self) -> float | None:
+        return self.after_us / self.before_us if self.before_us and self.after_us else None
+
+    def exceeds(self, threshold: float) -> bool:
+        """True for any change of status."""
+        return self.ratio is None or max(self.ratio, 1 / self.ratio) >= 1 + threshold
+
+
+def has_returned(before_us: float, after_us: float, now_us: float) -> bool:
+    """Whether at least three quarters of a slowdown is gone, as a ratio."""
+    return bool(now_us / before_us <= (after_us / before_us) ** 0.25)

@@ -1,0 +1,54 @@
+"""Appends to a store what people and workflows learn about its findings.
+
+A `History` is a snapshot: analyse again to see the effect.
+"""
+
+from collections.abc import Iterable
+
+from perfsuite.history.analysis import History
+from perfsuite.history.documents import (
+    TRIAGE_DOCUMENTS,
+    Bisection,
+    Culprit,
+    Decision,
+    Event,
+    PairedResult,
+    Remeasurement,
+    Sighting,
+    State,
+)
+from perfsuite.history.findings import Finding
+from perfsuite.history.identity import anchor_of
+from perfsuite.store.store import Store
+
+
+def remember(store: Store, history: History, findings: Iterable[Finding]) -> None:
+    """Fix their ids, before those are shown to anyone. Stores nothing if all are fixed already."""
+    if anchors := tuple(anchor_of(f, history.timeline) for f in findings if not f.is_stored):
+        store.add_document(TRIAGE_DOCUMENTS, Sighting(anchors=anchors).model_dump(mode="json"))
+
+
+def decide(
+    store: Store, history: History, finding_id: str, state: State | None = None, note: str = ""
+) -> None:
+    """Set the state, add a note, or both."""
+    _append(store, history, Decision(finding=finding_id, state=state, note=note))
+
+
+def report_remeasurement(
+    store: Store, history: History, finding_id: str, results: Iterable[PairedResult]
+) -> None:
+    """Answers `Finding.to_remeasure`: settles the cause, and confirms or withdraws the finding."""
+    _append(store, history, Remeasurement(finding=finding_id, results=tuple(results)))
+
+
+def report_bisection(
+    store: Store, history: History, finding_id: str, culprits: Iterable[Culprit]
+) -> None:
+    _append(store, history, Bisection(finding=finding_id, culprits=tuple(culprits)))
+
+
+def _append(store: Store, history: History, event: Event) -> None:
+    finding = history.finding(event.finding)
+    remember(store, history, [finding])
+    store.add_document(TRIAGE_DOCUMENTS, event.model_dump(mode="json") | {"finding": finding.id})

@@ -1,0 +1,137 @@
+"""One finding for all the changes that happened together."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from perfsuite.history.changes import Cause, Change, Difference, Doubt, Kind
+from perfsuite.history.documents import Culprit, Event, State
+from perfsuite.history.points import SeriesKey
+from perfsuite.history.timeline import Timeline
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    id: str
+    kind: Kind
+    commit: str
+    previous_commit: str | None
+    series: tuple[SeriesKey, ...]
+    # Largest first. Empty for a finding that was stored and that the data no longer shows.
+    changes: tuple[Change, ...]
+    ratio: float | None  # of the largest change
+    cause: Cause
+    is_alert: bool  # something got worse, by at least the threshold
+    state: State = State.OPEN
+    fixed_by: str | None = None
+    is_withdrawn: bool = False  # dismissed by later measurements, not by a person
+    culprits: tuple[Culprit, ...] = ()
+    events: tuple[Event, ...] = ()  # oldest first
+    is_stored: bool = False  # its id is kept in the store
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.is_alert and self.state.is_active
+
+    @property
+    def differences(self) -> tuple[Difference, ...]:
+        return tuple(dict.fromkeys(d for change in self.changes for d in change.differences))
+
+    @property
+    def to_remeasure(self) -> tuple[Change, ...]:
+        """Each has a `doubt`, and a `bracket` with the commits and binaries to pair."""
+        return tuple(c for c in self.changes if c.doubt and not c.fixed_by and self.state.is_active)
+
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        return tuple(dict.fromkeys(change.doubt for change in self.to_remeasure if change.doubt))
+
+
+def group_changes(changes: Iterable[Change], timeline: Timeline, threshold: float) -> list[Finding]:
+    alike = defaultdict(list)
+    for change in changes:
+        # A driver that arrives on the night of a bad commit is a second finding.
+        alike[change.kind, change.cause is Cause.ENVIRONMENT].append(change)
+    return [
+        _finding(group, timeline, threshold)
+        for candidates in alike.values()
+        for group in _overlapping(candidates, timeline)
+    ]
+
+
+def narrow(findings: Iterable[Finding], wanted: Container[SeriesKey]) -> list[Finding]:
+    """The findings that touch the wanted series, showing only those. Ids and states stay."""
+    narrowed = []
+    for finding in findings:
+        if series := tuple(key for key in finding.series if key in wanted):
+            changes = tuple(change for change in finding.changes if change.series in wanted)
+            ratio = changes[0].ratio if changes else finding.ratio
+            narrowed.append(replace(finding, series=series, changes=changes, ratio=ratio))
+    return narrowed
+
+
+def finding_id(*parts: object) -> str:
+    return hashlib.blake2b(" ".join(map(str, parts)).encode(), digest_size=4).hexdigest()
+
+
+def common_cause(changes: Sequence[Change]) -> Cause:
+    """One series in which only the code changed speaks for those in which the machine did too."""
+    causes = {change.cause for change in changes}
+    if Cause.CODE in causes:
+        return Cause.CODE
+    return causes.pop() if len(causes) == 1 else Cause.UNKNOWN
+
+
+def _overlapping(changes: list[Change], timeline: Timeline) -> Iterator[list[Change]]:
+    """Again and again, all the changes that allow the position which most of them point to."""
+    first, last = np.array([change.span for change in changes]).T
+    count = len(timeline.commits)
+    remaining = np.arange(len(changes))
+    while len(remaining):
+        low, high = first[remaining], last[remaining]
+        share = 1 / (high - low + 1)  # each change has one vote, spread over its span
+        edges = np.bincount(low, share, count + 1) - np.bincount(high + 1, share, count + 1)
+        position = np.argmax(np.cumsum(edges).round(9))
+        allows = (low <= position) & (position <= high)
+        yield [changes[i] for i in remaining[allows]]
+        remaining = remaining[~allows]
+
+
+def _finding(changes: list[Change], timeline: Timeline, threshold: float) -> Finding:
+    changes.sort(key=lambda change: (-abs(np.log(change.ratio or 1)), change.series))
+    kind, cause = changes[0].kind, common_cause(changes)
+    previous_commit, commit = _commit_range(changes, timeline)
+    alerts = [change for change in changes if change.exceeds(threshold)]
+    fixes = [change.fixed_by for change in alerts or changes]
+    fixed_by = max(filter(None, fixes), key=timeline.positions.__getitem__) if all(fixes) else None
+    place = previous_commit if kind is Kind.CREEP else commit
+    return Finding(
+        id=finding_id(kind, place, cause is Cause.ENVIRONMENT),
+        kind=kind,
+        commit=commit,
+        previous_commit=previous_commit,
+        series=tuple(dict.fromkeys(change.series for change in changes)),
+        changes=tuple(changes),
+        ratio=changes[0].ratio,
+        cause=cause,
+        is_alert=bool(alerts) and kind is not Kind.FASTER,
+        state=State.FIXED if fixed_by else State.OPEN,
+        fixed_by=fixed_by,
+    )
+
+
+def _commit_range(changes: list[Change], timeline: Timeline) -> tuple[str | None, str]:
+    """The range that most changes give, narrowed by those that overlap it."""
+    positions = timeline.positions
+    ranges = Counter(
+        (positions[c.previous_commit] if c.previous_commit else -1, positions[c.commit])
+        for c in changes
+    )
+    low, high = ranges.most_common(1)[0][0]
+    for other_low, other_high in ranges:
+        if max(low, other_low) < min(high, other_high):
+            low, high = max(low, other_low), min(high, other_high)
+    return timeline.commits[low].hash if low >= 0 else None, timeline.commits[high].hash

@@ -1,0 +1,109 @@
+"""Keeps a finding's id while new data moves its commit, adds cases to it or takes it away."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from perfsuite.history.changes import Kind, has_returned
+from perfsuite.history.documents import Anchor, Member, State
+from perfsuite.history.findings import Finding, finding_id
+from perfsuite.history.points import SeriesKey
+from perfsuite.history.series import Series
+from perfsuite.history.timeline import Timeline
+from perfsuite.model.record import Status
+
+
+def anchor_of(finding: Finding, timeline: Timeline) -> Anchor:
+    first = max(change.span[0] for change in finding.changes)
+    last = min(change.span[1] for change in finding.changes)
+    return Anchor(
+        id=finding.id,
+        kind=finding.kind,
+        cause=finding.cause,
+        commit=finding.commit,
+        previous_commit=finding.previous_commit,
+        bounds=(timeline.commits[first - 1].hash if first else None, timeline.commits[last].hash),
+        members=tuple(
+            Member(series=change.series, before_us=change.before_us, after_us=change.after_us)
+            for change in finding.changes
+        ),
+    )
+
+
+def identify(
+    findings: Sequence[Finding],
+    anchors: Sequence[Anchor],
+    timeline: Timeline,
+    series: Mapping[SeriesKey, Series],
+) -> Iterator[tuple[Finding, set[str]]]:
+    """Each finding under its oldest id, with every id that it has had on any machine."""
+    spans = defaultdict(list)
+    for number, finding in enumerate(findings):
+        for change in finding.changes:
+            spans[change.kind, change.series].append((*change.span, number))
+
+    claims: dict[int, list[str]] = defaultdict(list)
+    lapsed: dict[str, Anchor] = {}
+    owners: dict[str, int] = {}
+    for anchor in anchors:
+        before, after = anchor.bounds
+        if after not in timeline.positions or anchor.commit not in timeline.positions:
+            continue  # another branch's
+        last = timeline.positions[after]
+        first = timeline.positions.get(before or "", last - 1) + 1
+        votes = Counter(
+            number
+            for member in anchor.members
+            for low, high, number in spans.get((anchor.kind, member.series), [])
+            if low <= last and first <= high
+        )
+        if not votes:
+            lapsed.setdefault(anchor.id, anchor)
+        elif anchor.id not in owners:
+            owners[anchor.id] = votes.most_common(1)[0][0]
+            claims[owners[anchor.id]].append(anchor.id)
+
+    taken = {anchor.id for anchor in anchors}
+    for number, finding in enumerate(findings):
+        if ids := claims.get(number):
+            yield replace(finding, id=ids[0], is_stored=True), set(ids)
+            continue
+        unique = finding.id
+        while unique in taken:
+            unique = finding_id(unique)
+        taken.add(unique)
+        yield replace(finding, id=unique), {unique}
+    for anchor in lapsed.values():
+        if anchor.id not in owners:
+            yield _no_longer_seen(anchor, series), {anchor.id}
+
+
+def _no_longer_seen(anchor: Anchor, series: Mapping[SeriesKey, Series]) -> Finding:
+    """A level of one or two points reads as an outlier once the series has moved on."""
+    largest = anchor.members[0]
+    is_fixed = all(_is_back(member, series.get(member.series)) for member in anchor.members)
+    return Finding(
+        id=anchor.id,
+        kind=anchor.kind,
+        commit=anchor.commit,
+        previous_commit=anchor.previous_commit,
+        series=tuple(dict.fromkeys(member.series for member in anchor.members)),
+        changes=(),
+        ratio=largest.after_us / largest.before_us
+        if largest.after_us and largest.before_us
+        else None,
+        cause=anchor.cause,
+        is_alert=anchor.kind is not Kind.FASTER,
+        state=State.FIXED if is_fixed and anchor.kind is not Kind.FASTER else State.OPEN,
+        is_stored=True,
+    )
+
+
+def _is_back(member: Member, now: Series | None) -> bool:
+    if now is None or now.status is not Status.PASS:
+        return False
+    if member.before_us is None or member.after_us is None:
+        return True
+    return now.level_us is not None and has_returned(
+        member.before_us, member.after_us, now.level_us
+    )

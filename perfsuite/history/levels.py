@@ -1,0 +1,120 @@
+"""Fits levels to every series, and turns the steps between them into changes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from perfsuite.history.causes import Judge, clock_differences, machine_differences, sides_at
+from perfsuite.history.changes import Cause, Change, Doubt, Kind, has_returned
+from perfsuite.history.columns import differs_from_previous
+from perfsuite.history.points import Points
+from perfsuite.stats.change_points import Levels, Steps, find_steps, fit_levels
+from perfsuite.stats.step_windows import Indices
+
+# A level of fewer points than this may yet prove to be a burst of noise.
+SETTLED_POINTS = 5
+_CLOCK_READINGS = 5  # on each side of a step
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A track is a series' observations by one timing method. Tracks are never compared.
+
+    `track_starts`, `steps` and `levels` count in observations, that is, they index `observed`.
+    """
+
+    observed: Indices  # points, track by track
+    last_before: Indices  # for each: the timed point before it, which may be a repeat
+    track_starts: Indices
+    steps: Steps
+    levels: Levels
+    level_of_point: Indices  # into `levels`; -1 for a point with no latency
+
+    def track_stop(self, observations: Indices) -> Indices:
+        following = np.searchsorted(self.track_starts, observations, side="right")
+        stops: Indices = np.append(self.track_starts, len(self.observed))[following]
+        return stops
+
+
+def fit_points(points: Points) -> Fit:
+    timed = np.flatnonzero(~np.isnan(points.latency_us)).astype(np.int32)
+    method = points.columns.codes("method")[points.row[timed]]
+    if len(timed) and method.min() < method.max():
+        order = np.lexsort((method, points.series[timed]))
+        timed, method = timed[order], method[order]
+    begins = differs_from_previous(points.series[timed], method)
+    is_observed = points.is_observed[timed] | begins
+    observed = timed[is_observed]
+    starts = np.flatnonzero(begins[is_observed])
+
+    values = points.latency_us[observed]
+    hints = differs_from_previous(points.fingerprint[observed], points.machine[observed])
+    steps = find_steps(values, starts, hints)
+    levels = fit_levels(values, np.union1d(starts, steps.index))
+
+    begins_level = np.zeros(len(timed), dtype=bool)
+    begins_level[np.flatnonzero(is_observed)[levels.start]] = True
+    level_of_point = np.full(len(points.row), -1, dtype=np.int32)
+    level_of_point[timed] = np.cumsum(begins_level, dtype=np.int32) - 1
+    return Fit(observed, np.roll(timed, 1)[is_observed], starts, steps, levels, level_of_point)
+
+
+def step_changes(points: Points, fit: Fit, judge: Judge) -> list[Change]:
+    abrupt = np.flatnonzero(~fit.steps.gradual)
+    index, earliest, latest = (
+        places[abrupt] for places in (fit.steps.index, fit.steps.earliest, fit.steps.latest)
+    )
+    stop = fit.track_stop(index)
+    old_points, new_points = fit.last_before[earliest], fit.observed[latest]
+    olds, news = sides_at(points, old_points), sides_at(points, new_points)
+    # A repeat has the machine of its original, so the machine is read from observations.
+    versions = machine_differences(points, fit.observed[earliest - 1], new_points)
+    nearby = np.arange(_CLOCK_READINGS)
+    level = np.searchsorted(fit.levels.start, index)
+    level_bounds = np.append(fit.levels.start, len(fit.observed))
+    clocks = clock_differences(
+        points,
+        fit.observed[np.maximum(earliest[:, None] - 1 - nearby, level_bounds[level - 1, None])],
+        fit.observed[np.minimum(latest[:, None] + nearby, level_bounds[level + 1, None] - 1)],
+    )
+    changes = []
+    for i, step in enumerate(abrupt):
+        point, old, new = fit.observed[index[i]], olds[i], news[i]
+        before_us, after_us = float(fit.steps.before[step]), float(fit.steps.after[step])
+        is_slower = after_us > before_us
+        differences = (*versions[i], *clocks[i])
+        cause = judge.cause(old, new, differences)
+        is_recent = bool(stop[i] - index[i] < SETTLED_POINTS)
+        doubt = None
+        # Without two binaries of ours that differ, a paired run has nothing to compare.
+        if old.fingerprint and new.fingerprint and old.fingerprint != new.fingerprint:
+            both_changed = cause is Cause.UNKNOWN
+            doubt = Doubt.BOTH_CHANGED if both_changed else Doubt.RECENT if is_recent else None
+        last_position = int(points.position[new_points[i]])
+        changes.append(
+            Change(
+                kind=Kind.SLOWER if is_slower else Kind.FASTER,
+                series=points.keys[points.series[point]],
+                commit=points.commit(point),
+                previous_commit=points.commit(fit.last_before[index[i]]),
+                span=(min(int(points.position[old_points[i]]) + 1, last_position), last_position),
+                cause=cause,
+                differences=differences,
+                fixed_by=_return_of(points, fit, step, stop[i]) if is_slower else None,
+                before_us=before_us,
+                after_us=after_us,
+                bracket=(old, new),
+                is_recent=is_recent,
+                doubt=doubt,
+            )
+        )
+    return changes
+
+
+def _return_of(points: Points, fit: Fit, step: int, track_stop: int) -> str | None:
+    """The commit of the first later step that undoes this one."""
+    steps = fit.steps
+    for later in range(step + 1, int(np.searchsorted(steps.index, track_stop))):
+        if has_returned(steps.before[step], steps.after[step], steps.after[later]):
+            return points.commit(fit.observed[steps.index[later]])
+    return None

@@ -1,0 +1,170 @@
+"""From records to points: every series of the branch, in order, end to end in flat arrays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from perfsuite.history.branch import Branch
+from perfsuite.history.columns import MISSING, Columns, differs_from_previous
+from perfsuite.history.timeline import OFF_BRANCH, Timeline, order_commits
+from perfsuite.model.record import Status
+from perfsuite.stats.step_windows import Flags, Floats, Indices
+
+# Comparisons, bisections and tuning measure in other ways, and pick their commits by the result.
+PLAIN_ORIGINS = ("run", "asv", "nightly", "import")
+MACHINE_TEXT = ("device", "driver", "runtime", "compiler")
+COLUMNS = (
+    *("case", "arch", "runner", "commit", "commit_date", "commit_subject", "recorded_at"),
+    *("origin", "dirty", "reused_from", "status", "evidence", "latency_us", "method"),
+    *("fingerprint", "binary", *MACHINE_TEXT, "power_cap_w", "clock_mhz", "memory_clock_mhz"),
+)
+STATUSES = tuple(Status)
+# Runs of a commit closer than this are one point. The same tip on the next night is another.
+_SAME_SITTING_US = 8 * 3600 * 10**6
+
+
+class SeriesKey(NamedTuple):
+    case: str
+    arch: str
+    runner: str
+
+
+@dataclass(frozen=True)
+class Points:
+    """Series `i` is `keys[i]`, and its points are `bounds[i]` up to `bounds[i + 1]`."""
+
+    columns: Columns
+    timeline: Timeline
+    left_out: Mapping[str, int]  # records, by reason
+    keys: list[SeriesKey]
+    bounds: Indices
+
+    # One entry per point.
+    series: Indices
+    position: Indices  # on the timeline
+    row: Indices  # in `columns`: the latest of the point's records
+    status: Indices  # into STATUSES
+    latency_us: Floats  # the median of its runs; NaN if it has none
+    is_observed: Flags  # timed, and not merely a repeat of an earlier point's measurement
+    fingerprint: Indices  # equal numbers for equal fingerprints, or MISSING
+    machine: Indices  # equal numbers for equal versions and power caps
+
+    def has_status(self, *statuses: Status) -> Flags:
+        flags: Flags = np.array([status in statuses for status in STATUSES])[self.status]
+        return flags
+
+    def values(self, column: str, points: Indices) -> list[Any]:
+        return self.columns.values(column, self.row[points])
+
+    def commit(self, point: int) -> str:
+        return self.timeline.commits[int(self.position[point])].hash
+
+
+def gather_points(columns: Columns, branch: Branch | None) -> Points:
+    is_unchecked = columns.is_one_of("status", [Status.UNCHECKED])
+    is_plain = columns.is_one_of("origin", PLAIN_ORIGINS) | is_unchecked
+    is_committed = ~columns.flags("dirty") & (columns.codes("commit") != MISSING)
+    rows = np.flatnonzero(is_plain & is_committed).astype(np.int32)
+    series = _combine(*(_alphabetical(columns, name)[rows] for name in SeriesKey._fields))
+    timeline, position = order_commits(columns, rows, series, branch)
+    left_out = {
+        "from a working tree with uncommitted changes": int(np.sum(is_plain & ~is_committed)),
+        f"not on {branch.name if branch else 'the branch'}": int(np.sum(position == OFF_BRANCH)),
+    }
+
+    recorded = columns.microseconds("recorded_at")[rows]
+    order = np.lexsort((recorded, series.astype(np.int64) * len(timeline.commits) + position))
+    order = order[position[order] != OFF_BRANCH]
+    rows, position, recorded = rows[order], position[order], recorded[order]
+    series = (np.cumsum(differs_from_previous(series[order])) - 1).astype(np.int32)
+    del order
+
+    by_code = [STATUSES.index(Status(label)) for label in columns.labels("status")]
+    status = np.array(by_code, dtype=np.int8)[columns.codes("status")[rows]]
+    fingerprint = columns.codes("fingerprint")[rows]
+    machine = _machines(columns, rows)
+    begins = differs_from_previous(
+        series, position, status, fingerprint, machine, columns.codes("method")[rows]
+    )
+    begins[1:] |= np.diff(recorded) > _SAME_SITTING_US
+    del recorded
+
+    latency_us = columns.numbers("latency_us")[rows]
+    is_reused = columns.codes("reused_from")[rows] != MISSING
+    is_new = ~np.isnan(latency_us) & ~_is_repeat(series, fingerprint, latency_us, is_reused)
+    latency_us, is_observed = _merge_runs(latency_us, is_new, begins)
+    last = np.flatnonzero(np.roll(begins, -1))
+    starts = np.flatnonzero(differs_from_previous(series[last]))
+    names = (columns.values(name, rows[last[starts]]) for name in SeriesKey._fields)
+    return Points(
+        columns=columns,
+        timeline=timeline,
+        left_out={reason: count for reason, count in left_out.items() if count},
+        keys=[SeriesKey(*key) for key in zip(*names, strict=True)],
+        bounds=np.append(starts, len(last)),
+        series=series[last],
+        position=position[last],
+        row=rows[last],
+        status=status[last],
+        latency_us=latency_us,
+        is_observed=is_observed,
+        fingerprint=fingerprint[last],
+        machine=machine[last],
+    )
+
+
+def _alphabetical(columns: Columns, name: str) -> Indices:
+    labels = columns.labels(name)
+    ranks = np.argsort(np.array(sorted(range(len(labels)), key=labels.__getitem__), dtype=int))
+    return ranks.astype(np.int32)[columns.codes(name)]
+
+
+def _combine(*codes: Indices) -> Indices:
+    """One small number for each combination, in the order of the first code, then the next."""
+    combined = np.zeros(len(codes[0]), dtype=np.int32)
+    for code in codes:
+        if len(code) and code.min() < code.max():
+            wide = combined * (np.int64(code.max()) + 2) + code + 1
+            combined = np.searchsorted(np.unique(wide), wide).astype(np.int32)
+    return combined
+
+
+def _machines(columns: Columns, rows: Indices) -> Indices:
+    power_cap_w = np.nan_to_num(columns.numbers("power_cap_w")[rows]).round().astype(np.int32)
+    return _combine(power_cap_w, *(columns.codes(name)[rows] for name in MACHINE_TEXT))
+
+
+def _is_repeat(
+    series: Indices, fingerprint: Indices, latency_us: Floats, is_reused: Flags
+) -> Flags:
+    """A measurement counts once, at the first commit to carry it, while the code stays the same.
+
+    That commit may hold the copy and not the original, since nightly jobs measure newest first.
+    """
+    is_repeat = np.zeros(len(series), dtype=bool)
+    if not is_reused.any():
+        return is_repeat
+    timed = np.flatnonzero(~np.isnan(latency_us))
+    stretch = np.cumsum(differs_from_previous(series[timed], fingerprint[timed]))
+    order = np.lexsort((latency_us[timed], stretch))
+    timed = timed[order]
+    is_first = differs_from_previous(stretch[order], latency_us[timed])
+    alike = np.cumsum(is_first) - 1
+    is_repeat[timed] = ~is_first & (np.bincount(alike, weights=is_reused[timed]) > 0)[alike]
+    return is_repeat
+
+
+def _merge_runs(latency_us: Floats, is_new: Flags, begins: Flags) -> tuple[Floats, Flags]:
+    """Each point's median, of its new measurements if it has any, and whether it has."""
+    if begins.all():
+        return latency_us, is_new
+    point = np.cumsum(begins) - 1
+    is_observed = np.bincount(point, weights=is_new) > 0
+    counted = is_new | ~is_observed[point]
+    point, latency_us = point[counted], latency_us[counted]
+    ordered = latency_us[np.lexsort((latency_us, point))]
+    starts = np.flatnonzero(differs_from_previous(point))
+    counts = np.diff(starts, append=len(point))
+    return (ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]) / 2, is_observed

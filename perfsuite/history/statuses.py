@@ -1,0 +1,114 @@
+"""Cases that stopped passing: for a while, for good, or now and then."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from perfsuite.history.causes import Judge, machine_differences, sides_at
+from perfsuite.history.changes import Cause, Change, Kind
+from perfsuite.history.columns import MISSING, differs_from_previous
+from perfsuite.history.points import STATUSES, Points
+from perfsuite.model.record import Status
+
+# A flaky case is fixed once it has passed this often in a row.
+CLEAN_POINTS = 20
+# Where fingerprints cannot show it, so many brief failures close together make a case flaky.
+_FLAKY_EPISODES, _BRIEF_POINTS = 3, 2
+
+
+@dataclass(frozen=True)
+class _Episode:
+    """A run of points that did not pass."""
+
+    change: Change
+    start: int  # counted in checked points
+    stop: int
+    passes_since: int  # up to the end of the series, were there no later episode
+    same_code_passed: bool  # on the same machine, just before or just after
+
+
+def status_changes(points: Points, judge: Judge) -> Iterator[Change]:
+    by_series = defaultdict(list)
+    for episode in _episodes(points, judge):
+        if episode.change.kind is Kind.VANISHED:
+            yield episode.change
+        else:
+            by_series[episode.change.series].append(episode)
+    for episodes in by_series.values():
+        for spell in _spells(episodes):
+            brief = [e for e in spell if e.stop - e.start <= _BRIEF_POINTS]
+            flaky = [e for e in spell if e.same_code_passed]
+            if len(brief) >= _FLAKY_EPISODES:
+                flaky = [e for e in spell if e in brief or e in flaky]
+            yield from (episode.change for episode in spell if episode not in flaky)
+            if flaky:
+                last = flaky[-1]
+                fixed_by = last.change.fixed_by if last.passes_since >= CLEAN_POINTS else None
+                yield replace(
+                    flaky[0].change, kind=Kind.FLAKY, cause=Cause.UNKNOWN, fixed_by=fixed_by
+                )
+
+
+def _spells(episodes: list[_Episode]) -> list[list[_Episode]]:
+    """Split wherever the case was clean for long enough."""
+    spells = [[episodes[0]]]
+    for episode in episodes[1:]:
+        if episode.start - spells[-1][-1].stop >= CLEAN_POINTS:
+            spells.append([])
+        spells[-1].append(episode)
+    return spells
+
+
+def _episodes(points: Points, judge: Judge) -> Iterator[_Episode]:
+    checked = np.flatnonzero(~points.has_status(Status.UNCHECKED))
+    series = points.series[checked]
+    passes = points.has_status(Status.PASS)[checked]
+    unsupported = points.has_status(Status.UNSUPPORTED)[checked]
+    bounds = np.append(
+        np.flatnonzero(differs_from_previous(series, passes, unsupported)), len(series)
+    )
+    is_episode = ~passes[bounds[:-1]]
+    starts, stops = bounds[:-1][is_episode], bounds[1:][is_episode]
+    series_starts, series_stops = (
+        np.searchsorted(series, series[starts], side=side) for side in ("left", "right")
+    )
+    befores, firsts = checked[np.maximum(starts - 1, series_starts)], checked[starts]
+    olds, news = sides_at(points, befores), sides_at(points, firsts)
+    differences = machine_differences(points, befores, firsts)
+    for i, (start, stop) in enumerate(zip(starts.tolist(), stops.tolist(), strict=True)):
+        has_past = start > series_starts[i]
+        if unsupported[start] and not has_past:
+            continue
+        later_passes = np.flatnonzero(passes[stop : series_stops[i]])
+        recovery = int(checked[stop + later_passes[0]]) if len(later_passes) else None
+        cause = judge.cause(olds[i], news[i], differences[i]) if has_past else Cause.UNKNOWN
+        # What does not build has no fingerprint, yet it was ours and the machine is as it was.
+        if cause is Cause.UNKNOWN and olds[i].fingerprint and has_past and not differences[i]:
+            cause = Cause.CODE
+        position = int(points.position[firsts[i]])
+        earliest = min(int(points.position[befores[i]]) + 1, position)
+        change = Change(
+            kind=Kind.VANISHED if unsupported[start] else Kind.BROKEN,
+            series=points.keys[series[start]],
+            commit=news[i].commit,
+            previous_commit=olds[i].commit if has_past else None,
+            span=(earliest, position),
+            cause=cause,
+            differences=tuple(differences[i]),
+            fixed_by=None if recovery is None else points.commit(recovery),
+            status=STATUSES[points.status[firsts[i]]],
+        )
+        same_code_passed = recovery is not None and (
+            _is_same_trial(points, checked[stop - 1], recovery)
+            or (has_past and passes[start - 1] and _is_same_trial(points, befores[i], firsts[i]))
+        )
+        yield _Episode(change, start, stop, len(later_passes), bool(same_code_passed))
+
+
+def _is_same_trial(points: Points, one: int, other: int) -> bool:
+    same_code = points.position[one] == points.position[other] or (
+        points.fingerprint[one] == points.fingerprint[other] != MISSING
+    )
+    return bool(same_code and points.machine[one] == points.machine[other])

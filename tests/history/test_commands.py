@@ -1,0 +1,132 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from perfsuite.cli.app import app
+from perfsuite.errors import InputError, NoAnswerError
+from perfsuite.model.record import Status
+
+STEP = [10] * 12 + [12] * 12
+
+
+@pytest.fixture
+def perfsuite(lab, tmp_path, monkeypatch):
+    """In this process, and outside any repository."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PERFSUITE_STORE", str(lab.store.root))
+    return lambda *arguments: CliRunner().invoke(app, arguments, catch_exceptions=False)
+
+
+def test_detect_in_a_repository_prints_the_documented_json(lab, repo):
+    lab.use_git(repo, 24)
+    lab.add(STEP, case="slow")
+    lab.add([10] * 23 + [Status.WRONG], case="bad")
+    lab.add([10], dirty=True)
+    done = repo.perfsuite("detect", "--json", "--store", lab.store.root)
+    assert (done.code, "Left out 1 record(s)" in done.err) == (0, True)
+    expected = {
+        "case": "slow",
+        "arch": "cpu",
+        "commit": lab.commits[12],
+        "previous_commit": lab.commits[11],
+        "ratio": pytest.approx(1.2, rel=0.01),
+        "cause": "code",
+    }
+    (change,) = done.json["changes"]
+    assert {key: change[key] for key in expected} == expected
+    assert [other["status"] for other in done.json["other_changes"]] == ["wrong"]
+    assert [finding["kind"] for finding in done.json["findings"]] == ["broken", "slower"]
+
+
+def test_detect_reads_a_file_and_stores_nothing(perfsuite, lab, tmp_path):
+    rows = [f"gemm,build-{i},{level + i % 3 / 100}" for i, level in enumerate(STEP[::-1])]
+    (tmp_path / "results.csv").write_text("\n".join(["case,commit,latency_us", *rows]))
+    (change,) = json.loads(perfsuite("detect", "results.csv", "--json").stdout)["changes"]
+    assert (change["commit"], change["cause"], change["ratio"] < 1) == ("build-12", "unknown", True)
+    assert not lab.store.root.exists()
+
+
+def test_the_table_explains_each_finding_and_keeps_text_as_text(perfsuite, lab):
+    lab.add(STEP[:14], case="[red]x\x1b[2J", driver=["1"] * 12 + ["2"] * 2)
+    out = perfsuite("detect").stdout
+    assert "[red]x?[2J on cpu" in out
+    assert "unknown (driver: 1 -> 2); measure again: code and environment both changed" in out
+    assert "Needing attention: 1 slower." in out
+    (request,) = json.loads(perfsuite("triage", "--json").stdout)["findings"][0]["remeasure"]
+    assert (request["old"]["binary"], request["new"]["commit"]) == ("binary for 10", "c12")
+
+
+def test_a_selection_narrows_findings_and_keeps_their_ids(perfsuite, lab):
+    lab.add(STEP, case="gemm", arch="gfx942")
+    lab.add(STEP, case="attention", arch="gfx950")
+    whole = json.loads(perfsuite("detect", "--json").stdout)
+    for selection in (("-k", "gem"), ("--arch", "gfx942")):
+        (change,) = json.loads(perfsuite("detect", "--json", *selection).stdout)["changes"]
+        assert (change["case"], change["finding"]) == ("gemm", whole["findings"][0]["id"])
+    with pytest.raises(NoAnswerError, match="select none"):
+        perfsuite("detect", "-k", "gemm", "--arch", "gfx950")
+
+
+def test_the_threshold_decides_alerts_and_not_what_is_listed(perfsuite, lab):
+    lab.add(STEP)
+    assert "below threshold" in perfsuite("detect", "--threshold", "25").stdout
+    assert "slower" not in perfsuite("triage", "--threshold", "25").stdout
+    for bad in ("0", "nan"):
+        with pytest.raises(InputError, match="above zero"):
+            perfsuite("detect", "--threshold", bad)
+
+
+def test_triage_accepts_annotates_and_reopens(perfsuite, lab):
+    lab.add(STEP)
+    name = lab.only_finding().id
+    assert (
+        "accepted: worth it" in perfsuite("triage", name, "--accept", "--note", "worth it").stdout
+    )
+    assert len(lab.store.documents("triage")) == 2
+    assert name not in perfsuite("triage").stdout
+    assert name in perfsuite("triage", "--all").stdout
+    assert "note: see the design" in perfsuite("triage", name, "--note", "see the design").stdout
+    assert lab.only_finding().state == "accepted"
+    perfsuite("triage", name, "--reopen")
+    assert name in perfsuite("triage").stdout
+
+
+def test_triage_says_when_the_results_overrule_a_decision(perfsuite, lab):
+    lab.add(STEP + [10] * 8)
+    done = perfsuite("triage", lab.analyse().findings[0].id, "--reopen")
+    assert "it is fixed" in done.stderr
+    assert "fixed at c24" in done.stdout
+
+
+def test_triage_refuses_contradictions_and_a_missing_id(perfsuite):
+    with pytest.raises(InputError, match="only one"):
+        perfsuite("triage", "abc", "--accept", "--dismiss")
+    with pytest.raises(InputError, match="Name the finding"):
+        perfsuite("triage", "--accept")
+
+
+def test_no_results_is_no_answer(perfsuite, lab):
+    with pytest.raises(NoAnswerError, match="perfsuite run"):
+        perfsuite("detect")
+    lab.add([10], dirty=True)
+    with pytest.raises(NoAnswerError, match="--branch"):
+        perfsuite("detect")
+
+
+def test_a_damaged_or_unwritable_store_still_gives_its_findings(perfsuite, lab):
+    lab.add(STEP)
+    next(lab.store.root.glob("records/*")).joinpath("cut.parquet").write_bytes(b"PAR1")
+    (lab.store.root / "documents").write_text("in the way")
+    done = perfsuite("detect")
+    assert "slower" in done.stdout
+    assert "cut.parquet" in done.stderr
+    assert "could not be stored" in done.stderr
+
+
+def test_the_npu_history_shows_its_plain_steps(perfsuite, reference_folder):
+    path = reference_folder / "data" / "iree-amd-aie" / "results_history_npu1.json"
+    found = json.loads(perfsuite("detect", str(path), "--json").stdout)
+    steps = [f for f in found["findings"] if f["kind"] in ("slower", "faster")]
+    assert len(steps) < len(found["changes"]) / 2
+    assert max(len(finding["series"]) for finding in steps) >= 10

@@ -1,0 +1,184 @@
+import shutil
+
+import pytest
+
+from perfsuite.errors import InputError
+from perfsuite.history.analysis import analyse
+from perfsuite.history.decisions import decide, remember, report_bisection, report_remeasurement
+from perfsuite.history.documents import Culprit, PairedResult, State
+from perfsuite.store.store import Store
+
+STEP = [10] * 12 + [12] * 12
+NEW_DRIVER = ["6.1"] * 12 + ["6.2"] * 12
+
+
+def remember_all(lab):
+    history = lab.analyse()
+    remember(lab.store, history, history.findings)
+    return history.findings[0]
+
+
+def remeasure(lab, verdict, series=0, **fields):
+    history = lab.analyse()
+    finding = history.findings[0]
+    key = sorted(finding.series)[series]
+    result = PairedResult(series=key, verdict=verdict, ratio=1.2, **fields)
+    report_remeasurement(lab.store, history, finding.id, [result])
+    return lab.only_finding()
+
+
+def test_two_hundred_steps_are_one_finding(lab):
+    records = []
+    for shape in range(100):
+        records += lab.records(STEP, case=f"M={shape}", arch="gfx942")
+        records += lab.records(STEP[1::3], at=range(1, 24, 3), case=f"M={shape}", arch="gfx950")
+    lab.store.add(records)
+    finding = lab.only_finding()
+    assert (len(finding.series), finding.previous_commit, finding.commit) == (200, "c11", "c12")
+
+
+def test_a_step_that_noise_displaces_stays_in_its_finding(lab):
+    for shape in range(20):
+        lab.add([10] * 40 + [11] * 40, case=str(shape), noise=0.04, fingerprint=None)
+    (largest,) = [finding for finding in lab.analyse().findings if len(finding.series) > 1]
+    assert len({change.commit for change in largest.changes}) > 2
+    assert (largest.commit, len(largest.series) >= 19) == ("c40", True)
+
+
+def test_other_commits_directions_and_causes_are_other_findings(lab):
+    lab.add(STEP, case="a")
+    lab.add([10, *STEP], case="next commit")
+    lab.add(STEP[::-1], case="faster")
+    lab.add(STEP, case="machine", fingerprint="same")
+    findings = lab.analyse().findings
+    assert len({finding.id for finding in findings}) == 4
+    assert [finding.is_alert for finding in findings] == [True, True, True, False]
+
+
+def test_a_decision_follows_its_finding_when_a_gap_is_filled(lab):
+    lab.add([10] * 10 + [12] * 10, at=[*range(10), *range(20, 30)])
+    history = lab.analyse()
+    first = history.findings[0]
+    decide(lab.store, history, first.id[:4], State.ACCEPTED, "for accuracy")
+    lab.add([10] * 4 + [12] * 6, at=range(10, 20))
+    lab.add([10] * 14 + [15] * 16, case="new shape")
+    now = lab.only_finding()
+    assert (first.commit, now.commit) == ("c20", "c14")
+    assert (now.id, now.state, now.events[0].note) == (first.id, "accepted", "for accuracy")
+
+
+def test_a_finding_is_fixed_when_the_level_returns_and_not_half_way(lab):
+    lab.add(STEP + [11] * 8)
+    slower = remember_all(lab)
+    assert slower.state == "open"
+    lab.add([10] * 8 + [12] * 8, at=range(32, 48))
+    history = lab.analyse()
+    assert (history.finding(slower.id).state, history.finding(slower.id).fixed_by) == (
+        "fixed",
+        "c32",
+    )
+    assert [f.commit for f in history.findings if f.needs_attention] == ["c40"]
+
+
+def test_a_slowdown_of_one_night_is_remembered_as_fixed(lab):
+    lab.add([10] * 12 + [15], fingerprint=None)
+    seen = remember_all(lab)
+    lab.add([10] * 3, at=range(13, 16), fingerprint=None)
+    now = lab.only_finding()
+    assert (now.id, now.state, now.changes, now.ratio) == (seen.id, "fixed", (), seen.ratio)
+
+
+def test_a_stored_finding_that_new_data_explains_away_is_withdrawn(lab):
+    lab.add([10] * 8 + [12] * 4, at=range(0, 48, 4), fingerprint=None)
+    seen = remember_all(lab)
+    between = [day for day in range(48) if day % 4]
+    lab.add([12] * 36, at=between, fingerprint=None)
+    now = lab.analyse().finding(seen.id)
+    assert (now.state, now.is_withdrawn) == ("dismissed", True)
+
+
+def test_remembering_twice_stores_once(lab):
+    lab.add(STEP)
+    remember_all(lab)
+    remember_all(lab)
+    assert len(lab.store.documents("triage")) == 1
+
+
+def test_two_machines_merge_by_copying_files(lab, tmp_path):
+    lab.add([10] * 10 + [12] * 10, at=[*range(10), *range(20, 30)])
+    other = Store(shutil.copytree(lab.store.root, tmp_path / "other"))
+    other.add(lab.records([12] * 5, at=range(15, 20)))
+    here, there = lab.analyse(), analyse(other)
+    ids = [history.findings[0].id for history in (here, there)]
+    assert ids[0] != ids[1]
+    decide(lab.store, here, ids[0], State.DISMISSED, "noise?")
+    decide(other, there, ids[1], State.CONFIRMED, "no, real")
+    shutil.copytree(other.root, lab.store.root, dirs_exist_ok=True)
+    merged = lab.only_finding()
+    assert (merged.id, merged.state) == (ids[0], "confirmed")
+    assert [event.note for event in merged.events] == ["noise?", "no, real"]
+    assert lab.analyse().finding(ids[1]).id == ids[0]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "fields", "state", "cause"),
+    [
+        ("slower", {}, "confirmed", "code"),
+        ("slower", {"same_compiler": False}, "confirmed", "unknown"),
+        ("same", {}, "confirmed", "environment"),
+        ("unsure", {}, "open", "unknown"),
+    ],
+)
+def test_pairing_settles_the_cause(lab, verdict, fields, state, cause):
+    for case in "ab":
+        lab.add(STEP, case=case, driver=NEW_DRIVER)
+    finding = remeasure(lab, verdict, **fields)
+    assert (finding.state, finding.cause) == (state, cause)
+    assert len(finding.to_remeasure) == (2 if verdict == "unsure" else 0)
+
+
+def test_a_recent_step_is_withdrawn_once_every_runner_fails_to_repeat_it(lab):
+    for runner in "ab":
+        lab.add(STEP[:14], runner=runner)
+    half = remeasure(lab, "same")
+    assert (half.state, [change.series.runner for change in half.to_remeasure]) == ("open", ["b"])
+    withdrawn = remeasure(lab, "same", series=1)
+    assert (withdrawn.state, withdrawn.is_withdrawn) == ("dismissed", True)
+    lab.add([12] * 6, at=range(14, 20), runner="a")
+    assert (lab.only_finding().state, lab.only_finding().cause) == ("confirmed", "environment")
+
+
+def test_a_bisection_names_the_culprit_and_a_person_has_the_last_word(lab):
+    lab.add(STEP, driver=NEW_DRIVER)
+    name = lab.only_finding().id
+    decide(lab.store, lab.analyse(), name, State.CONFIRMED)
+    report_bisection(lab.store, lab.analyse(), name, [Culprit(commit="c12", ratio=1.2)])
+    finding = lab.only_finding()
+    assert (finding.state, finding.cause, finding.culprits[0].commit) == ("bisected", "code", "c12")
+    assert finding.to_remeasure == ()
+    decide(lab.store, lab.analyse(), name, State.DISMISSED)
+    assert remeasure(lab, "slower").state == "dismissed"
+    decide(lab.store, lab.analyse(), name, State.OPEN)
+    assert lab.only_finding().state == "bisected"
+
+
+def test_a_damaged_document_is_named_and_the_rest_still_count(lab):
+    lab.add(STEP)
+    decide(lab.store, lab.analyse(), lab.only_finding().id, State.ACCEPTED)
+    lab.store.add_document("triage", {"type": "decision", "finding": "x", "state": "bored"})
+    lab.store.add_document("catalog", {"commit": "c1"})
+    assert lab.only_finding().state == "accepted"
+    problems = sorted(problem.split(":")[0] for problem in lab.store.damaged.values())
+    assert problems == ["arch", "decision.state"]
+
+
+def test_an_unknown_or_ambiguous_id_is_refused(lab):
+    for case in range(17):  # more findings than hex digits
+        lab.add([10] * (10 + case) + [12] * 10, case=str(case))
+    history = lab.analyse()
+    initials = [finding.id[0] for finding in history.findings]
+    with pytest.raises(InputError, match="several ids"):
+        history.finding(max(initials, key=initials.count))
+    with pytest.raises(InputError, match="no finding 'zz'"):
+        decide(lab.store, history, "zz", State.ACCEPTED)
+    assert lab.store.documents("triage") == []
