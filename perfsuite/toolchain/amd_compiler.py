@@ -1,0 +1,65 @@
+"""Builds an AMD code object with clang: ROCm's own with its headers, or any other with ours."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from perfsuite.model.build import BuildSpec
+from perfsuite.toolchain.clang import KERNEL_OPTIONS, OUR_HEADERS, Clang
+from perfsuite.toolchain.compiler import (
+    MAIN_SOURCE,
+    Compiled,
+    file_identity,
+    main_source,
+    preprocessor_options,
+)
+
+# amd_object.py follows each pointer to the kernel's symbol.
+ENTRY_LINE = (
+    'extern "C" {{ __attribute__((device, used)) auto* perfsuite_entry_{index} = &{entry}; }}'
+)
+DEVICE_ONLY = (
+    "--cuda-device-only",
+    "--no-gpu-bundle-output",
+    "-fuse-cuid=none",  # or a hash of the path and the options gets into the binary
+)
+
+
+@dataclass(frozen=True)
+class AmdClang:
+    clang: Clang
+    arch: str
+    rocm: Path | None  # whose headers and device libraries to use
+
+    @property
+    def identity(self) -> str:
+        headers = file_identity(self.rocm / "include/hip/hip_runtime.h") if self.rocm else "ours"
+        return f"amd {self.clang.identity} {headers}"
+
+    def version(self) -> str:
+        return self.clang.version()
+
+    def compile(self, spec: BuildSpec, folder: Path) -> Compiled:
+        from perfsuite.toolchain.amd_object import read_amd_object
+
+        source = main_source(spec, "hip/hip_runtime.h", entry_line=ENTRY_LINE)
+        (folder / MAIN_SOURCE).write_text(source, encoding="utf-8")
+        options = [
+            f"--offload-arch={self.arch}",
+            *DEVICE_ONLY,
+            *KERNEL_OPTIONS,
+            *preprocessor_options(spec),
+            *spec.flags,
+            *("-xhip", MAIN_SOURCE),
+        ]
+        if self.rocm:
+            rocm = (f"--rocm-path={self.rocm}", f"-idirafter{self.rocm / 'include'}")
+            self.clang.run(folder, *rocm, *options, "-c", "-o", "perfsuite.so")
+        else:
+            # Step by step, because the driver would look for an `lld` that ziglang lacks.
+            bare = ("-nogpuinc", "-nogpulib", *OUR_HEADERS)
+            self.clang.run(folder, *bare, *options, "-S", "-o", "perfsuite.s")
+            target = ["--target=amdgcn-amd-amdhsa", f"-mcpu={self.arch}"]
+            target += [flag for flag in spec.flags if "wavefrontsize" in flag]
+            self.clang.run(folder, *target, "-c", "perfsuite.s", "-o", "perfsuite.o")
+            self.clang.link_shared(folder, "--no-undefined", "perfsuite.o", "-o", "perfsuite.so")
+        return read_amd_object((folder / "perfsuite.so").read_bytes(), spec.entries)

@@ -1,0 +1,82 @@
+"""The build cache: files named for all that went into them, each with its own checksum."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+
+from perfsuite.errors import InputError
+from perfsuite.model.build import Binary, Entry, Parameter
+from perfsuite.model.record import Resources
+from perfsuite.paths import cache_dir, write_atomically
+
+CHECKSUM_BYTES = 32
+
+
+def key_of(*parts: object) -> str:
+    """Covers this package too: its headers, its options and its readers all shape a build."""
+    return hashlib.sha256(repr((_own_digest(), parts)).encode()).hexdigest()[:32]
+
+
+def read(path: Path) -> bytes | None:
+    """None for a file that is missing or damaged."""
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    content, checksum = stored[:-CHECKSUM_BYTES], stored[-CHECKSUM_BYTES:]
+    return content if hashlib.sha256(content).digest() == checksum else None
+
+
+def write(path: Path, content: bytes) -> None:
+    """The checksum comes last, where it does not stop a library from being loaded."""
+    try:
+        write_atomically(path, content + hashlib.sha256(content).digest())
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to the build cache in {cache_dir()}: {error.strerror}. "
+            "Set PERFSUITE_CACHE to a folder that can be written."
+        ) from error
+
+
+def cached_binary(key: str) -> Binary | None:
+    content = read(_binary_path(key)) if key.isalnum() else None
+    if content is None:
+        return None
+    header, _, image = content.partition(b"\n")
+    try:
+        fields = json.loads(header)
+        entries = {
+            name: Entry(
+                **entry
+                | {
+                    "parameters": tuple(Parameter(**each) for each in entry["parameters"]),
+                    "resources": Resources(**entry["resources"]),
+                }
+            )
+            for name, entry in fields.pop("entries").items()
+        }
+        return Binary(**fields, image=image, entries=entries)
+    except (ValueError, TypeError, KeyError):  # written by another version of perfsuite
+        return None
+
+
+def save_binary(binary: Binary) -> None:
+    fields = asdict(binary)
+    image = fields.pop("image")
+    write(_binary_path(binary.key), json.dumps(fields).encode() + b"\n" + image)
+
+
+def _binary_path(key: str) -> Path:
+    return cache_dir() / "builds" / key[:2] / key
+
+
+@cache
+def _own_digest() -> str:
+    package = Path(__file__).parent
+    digest = hashlib.sha256()
+    for path in sorted(package.rglob("*")):
+        if "__pycache__" not in path.parts and path.is_file():
+            digest.update(f"{path.relative_to(package)}\0".encode() + path.read_bytes())
+    return digest.hexdigest()

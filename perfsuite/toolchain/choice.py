@@ -1,0 +1,132 @@
+"""Which compiler builds for an arch."""
+
+import os
+import platform
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
+from perfsuite.errors import InputError, NoAnswerError, suggest
+from perfsuite.model.archs import Platform, platform_of
+from perfsuite.toolchain.amd_compiler import AmdClang
+from perfsuite.toolchain.clang import Clang
+from perfsuite.toolchain.compiler import Compiler
+from perfsuite.toolchain.cpu_compiler import CpuCompiler
+from perfsuite.toolchain.hiprtc import Hiprtc
+from perfsuite.toolchain.nvrtc import Nvrtc
+
+PLATFORMS_BY_NAME = {
+    "rocm": {Platform.AMD},
+    "hiprtc": {Platform.AMD},
+    "zig": {Platform.AMD, Platform.CPU},
+    "nvrtc": {Platform.NVIDIA},
+}
+CLANG_PLACES = ("lib/llvm/bin/clang++", "llvm/bin/clang++", "bin/clang++", "clang++", "zig")
+INSTALL_ZIGLANG = "Install one with `pip install ziglang`."
+
+
+def choose_compiler(arch: str, *, emulated: bool, wanted: str | None) -> Compiler:
+    target = platform_of(arch)
+    if target is None or not re.fullmatch(r"cpu|gfx[0-9a-f]{3,4}|sm_\d+[af]?", arch):
+        raise InputError(f"Cannot build for {arch!r}. Use cpu, or an arch like gfx942 or sm_90.")
+    if emulated:
+        if target is not Platform.AMD:
+            raise InputError(f"Only AMD archs can be emulated, and {arch} is not one.")
+        target = Platform.CPU
+    if wanted is None:
+        default = os.environ.get("PERFSUITE_COMPILER")
+        wanted = default if default and target in _platforms_of(default) else None
+    elif target not in _platforms_of(wanted):
+        where = "the CPU runtime" if target is Platform.CPU else arch
+        raise InputError(f"The compiler {wanted!r} cannot build for {where}.")
+
+    if target is Platform.NVIDIA:
+        return Nvrtc.find(arch)
+    if target is Platform.CPU:
+        return CpuCompiler(host_clang(wanted), arch)
+    return _amd_compiler(arch, wanted)
+
+
+def host_clang(wanted: str | None = None) -> Clang:
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        raise NoAnswerError("The CPU runtime needs Linux on x86-64, as hip-python does.")
+    if wanted == "zig":
+        return _ziglang()
+    clang = _clang_in(Path(wanted)) if wanted else Clang.of_ziglang() or Clang.on_path()
+    if clang is None:
+        raise NoAnswerError(f"There is no clang to build for the CPU. {INSTALL_ZIGLANG}")
+    return clang
+
+
+def _platforms_of(wanted: str) -> set[Platform]:
+    if wanted in PLATFORMS_BY_NAME:
+        return PLATFORMS_BY_NAME[wanted]
+    path = Path(wanted)
+    if not path.exists():
+        raise InputError(
+            f"The compiler {wanted!r} is neither a known name nor a path that exists. "
+            + suggest(wanted, PLATFORMS_BY_NAME)
+        )
+    is_plain_clang = _clang_in(path) and not _rocm_around(path)
+    return {Platform.AMD, Platform.CPU} if is_plain_clang else {Platform.AMD}
+
+
+def _amd_compiler(arch: str, wanted: str | None) -> Compiler:
+    if wanted == "zig":
+        return AmdClang(_ziglang(), arch, rocm=None)
+    if wanted and wanted not in PLATFORMS_BY_NAME:
+        path = Path(wanted).absolute()
+        rocm, clang = _rocm_around(path), _clang_in(path)
+        if clang and (rocm is None or _has_headers(rocm) or path.is_file()):
+            return AmdClang(clang, arch, rocm if rocm and _has_headers(rocm) else None)
+        if rocm and (compiler := Hiprtc.within(rocm, arch)):
+            return compiler
+        raise NoAnswerError(f"{path} holds neither a clang++ nor a ROCm with hiprtc.")
+
+    for rocm in _rocm_installations():
+        if wanted != "hiprtc" and _has_headers(rocm) and (clang := _clang_in(rocm)):
+            return AmdClang(clang, arch, rocm)
+        if compiler := Hiprtc.within(rocm, arch):
+            return compiler
+    if wanted:
+        raise NoAnswerError(
+            f"The compiler {wanted!r} needs ROCm, and none was found. "
+            "Set ROCM_PATH to its folder, or use the compiler 'zig'."
+        )
+    if clang := Clang.of_ziglang():
+        return AmdClang(clang, arch, rocm=None)
+    raise NoAnswerError(f"There is no compiler for {arch}. Set ROCM_PATH. Or: {INSTALL_ZIGLANG}")
+
+
+def _ziglang() -> Clang:
+    if clang := Clang.of_ziglang():
+        return clang
+    raise NoAnswerError(f"The compiler 'zig' is not there. {INSTALL_ZIGLANG}")
+
+
+def _clang_in(path: Path) -> Clang | None:
+    for candidate in (path, *(path / place for place in CLANG_PLACES)):
+        if candidate.is_file():
+            return Clang.at(candidate.absolute())
+    return None
+
+
+def _has_headers(rocm: Path) -> bool:
+    return (rocm / "include/hip/hip_runtime.h").is_file()
+
+
+def _rocm_around(path: Path) -> Path | None:
+    """The installation that `path` is, or whose clang it is."""
+    folders = [path.absolute(), *path.absolute().parents[:4]] if path.is_file() else [path]
+    for folder in folders:
+        if _has_headers(folder) or any(folder.glob("lib/libhiprtc.so*")):
+            return folder.absolute()
+    return None
+
+
+def _rocm_installations() -> list[Path]:
+    """In hip-python's order, so that the compiler matches the runtime."""
+    wheel = find_spec("_rocm_sdk_core")
+    folders = [*(wheel.submodule_search_locations or ())] if wheel else []
+    folders.append(os.environ.get("ROCM_PATH") or os.environ.get("ROCM_HOME") or "/opt/rocm")
+    return [Path(folder).absolute() for folder in folders]

@@ -1,0 +1,57 @@
+"""An installed clang and its linker."""
+
+import re
+import shutil
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from perfsuite.toolchain.compiler import INCLUDE, CompileError, file_identity, run_tool
+
+# A kernel's own flags come after these, and win.
+KERNEL_OPTIONS = ("-O3", "-std=c++20", "-fno-color-diagnostics", "-fno-exceptions", "-fno-rtti")
+OUR_HEADERS = ("-nostdinc", f"-isystem{INCLUDE}", f"-isystem{INCLUDE / 'std'}")
+
+
+@dataclass(frozen=True)
+class Clang:
+    command: tuple[str, ...]
+    linker: tuple[str, ...]
+
+    @classmethod
+    def of_ziglang(cls) -> "Clang | None":
+        package = find_spec("ziglang")
+        if package is None or package.origin is None:
+            return None
+        zig = str(Path(package.origin).with_name("zig"))
+        return cls((zig, "clang"), (zig, "ld.lld"))
+
+    @classmethod
+    def on_path(cls) -> "Clang | None":
+        found = shutil.which("clang++")
+        return cls.at(Path(found)) if found else None
+
+    @classmethod
+    def at(cls, executable: Path) -> "Clang":
+        if executable.name == "zig":
+            return cls((str(executable), "clang"), (str(executable), "ld.lld"))
+        beside = executable.resolve().with_name("ld.lld")
+        linker = str(beside) if beside.exists() else shutil.which("ld.lld") or "ld"
+        return cls((str(executable),), (linker,))
+
+    @property
+    def identity(self) -> str:
+        return file_identity(Path(self.command[0]))
+
+    def version(self) -> str:
+        banner = run_tool([*self.command, "--version"])
+        match = re.search(r"^(.*clang) version (\S+)(?: \(\S+ (roc-\S+))?", banner, re.MULTILINE)
+        if not match:
+            raise CompileError(f"{self.command[0]} is not clang")
+        return " ".join(filter(None, match.groups()))
+
+    def run(self, folder: Path, *options: str) -> None:
+        run_tool([*self.command, *options], folder)
+
+    def link_shared(self, folder: Path, *options: str) -> None:
+        run_tool([*self.linker, "-shared", *options], folder)

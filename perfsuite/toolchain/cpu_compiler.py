@@ -1,0 +1,118 @@
+"""Builds a kernel as a module of the CPU runtime."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from perfsuite.model.archs import CPU, Target
+from perfsuite.model.build import BuildSpec
+from perfsuite.toolchain import host
+from perfsuite.toolchain.amd_targets import DEFAULT_LDS_BYTES, LDS_BYTES, predefined_macros
+from perfsuite.toolchain.clang import KERNEL_OPTIONS, OUR_HEADERS, Clang
+from perfsuite.toolchain.compiler import MAIN_SOURCE, Compiled, main_source, preprocessor_options
+from perfsuite.toolchain.cpu_assembly import complete_assembly
+
+HOST_OPTIONS = (
+    "--target=x86_64-linux-gnu",
+    "-fPIC",
+    "-fvisibility=hidden",
+    "-fno-stack-protector",
+    "-fno-asynchronous-unwind-tables",
+    "-fno-threadsafe-statics",
+)
+# Half a lane's stack (workgroup.cpp), and about what AMD GPUs allow a lane.
+MAX_FRAME_BYTES = 256 * 1024
+GPU_LIKE_OPTIONS = (
+    "-ffp-contract=fast-honor-pragmas",
+    "-fno-math-errno",
+    "-fno-strict-aliasing",
+    # Wave-wide operations must stay one place in the code, and the code in source order.
+    "-Xclang",
+    "-fconvergent-functions",
+    "-mllvm",
+    "-disable-block-placement",
+    f"-Wframe-larger-than={MAX_FRAME_BYTES}",
+    "-Werror=frame-larger-than",
+    "-Wno-unknown-attributes",
+    "-Wno-ignored-attributes",
+    "-Wno-pass-failed",
+)
+GPU_ONLY_FLAGS = (
+    "-amdgpu-",
+    "--amdgpu-",
+    "--offload-",
+    "--gpu-",
+    "-fgpu-",
+    "-fno-gpu-",
+    "-fhip-",
+    "-fno-hip-",
+    "-mcode-object-version",
+    "-mcumode",
+    "-mno-cumode",
+    "-munsafe-fp-atomics",
+    "-mwavefrontsize",
+    "-mno-wavefrontsize",
+)
+
+
+@dataclass(frozen=True)
+class CpuCompiler:
+    clang: Clang
+    arch: str  # `cpu`, or the AMD arch to emulate
+
+    @property
+    def identity(self) -> str:
+        return f"cpu {self.clang.identity} {host.instruction_set()}"
+
+    def version(self) -> str:
+        return self.clang.version()
+
+    def compile(self, spec: BuildSpec, folder: Path) -> Compiled:
+        from perfsuite.toolchain.cpu_object import read_cpu_object
+
+        headers = ("hip/hip_runtime.h", "perfsuite/cpu_entry.h")
+        source = main_source(spec, *headers, entry_line="PERFSUITE_ENTRY({index}, &{entry})")
+        (folder / MAIN_SOURCE).write_text(source, encoding="utf-8")
+        self.clang.run(
+            folder,
+            *HOST_OPTIONS,
+            f"-march={host.instruction_set()}",
+            *KERNEL_OPTIONS,
+            *GPU_LIKE_OPTIONS,
+            *self._macros(spec),
+            *preprocessor_options(spec),
+            *OUR_HEADERS,
+            *_without_gpu_flags(spec.flags),
+            *("-S", "-xc++", MAIN_SOURCE, "-o", "perfsuite.s"),
+        )
+        path = folder / "perfsuite.s"
+        assembly, static_lds_bytes = complete_assembly(path.read_text("latin-1"), len(spec.entries))
+        path.write_text(assembly, "latin-1")
+        self.clang.run(folder, HOST_OPTIONS[0], "-c", "perfsuite.s", "-o", "perfsuite.o")
+        self.clang.link_shared(folder, "-Bsymbolic", "perfsuite.o", "-o", "perfsuite.so")
+        image = (folder / "perfsuite.so").read_bytes()
+        return read_cpu_object(image, spec.entries, static_lds_bytes)
+
+    def _macros(self, spec: BuildSpec) -> list[str]:
+        wave_size = Target.typical(self.arch).wave_size
+        if self.arch != CPU and "-mwavefrontsize64" in spec.flags:
+            wave_size = 64
+        macros = [
+            "PERFSUITE_CPU",
+            f"PERFSUITE_WAVE_SIZE={wave_size}",
+            f"PERFSUITE_LDS_BYTES={LDS_BYTES.get(self.arch, DEFAULT_LDS_BYTES)}",
+            "__HIPCC__",
+            "__HIP_DEVICE_COMPILE__",
+        ]
+        if self.arch != CPU:
+            macros += ["PERFSUITE_EMULATED", *predefined_macros(self.arch)]
+        return [f"-D{macro}" for macro in macros]
+
+
+def _without_gpu_flags(flags: tuple[str, ...]) -> list[str]:
+    kept: list[str] = []
+    for flag in flags:
+        if not flag.removeprefix("-mllvm=").startswith(GPU_ONLY_FLAGS):
+            kept.append(flag)
+        elif kept[-1:] == ["-mllvm"]:
+            kept.pop()
+    return kept

@@ -1,0 +1,58 @@
+"""Reads a cubin. NVIDIA does not document `.nv.info`; the codes are those that cuobjdump names."""
+
+import math
+import struct
+from collections.abc import Iterator, Mapping
+
+from perfsuite.model.build import Entry, Parameter
+from perfsuite.model.record import Resources
+from perfsuite.toolchain.compiler import Compiled
+from perfsuite.toolchain.elf import Elf
+
+SIZED_FORMAT = 0x04
+MAX_THREADS = 0x05
+MIN_STACK_SIZE = 0x12
+PARAMETER_INFO = 0x17
+REGISTER_COUNT = 0x2F
+CODE_AND_DATA = (".text.", ".nv.constant", ".nv.global", ".nv.shared.", ".nv.info.")
+
+
+def read_cubin(image: bytes, symbols: Mapping[str, str]) -> Compiled:
+    elf = Elf(image)
+    entries = {name: _entry(elf, symbol) for name, symbol in symbols.items()}
+    return Compiled(image, elf.hash_of(lambda s: s.name.startswith(CODE_AND_DATA[:4])), entries)
+
+
+def _entry(elf: Elf, symbol: str) -> Entry:
+    parameters, max_threads = {}, None
+    for code, value in _attributes(elf, f".nv.info.{symbol}"):
+        if code == PARAMETER_INFO:
+            _, ordinal, offset_bytes, packed = struct.unpack("<IHHI", value)
+            parameters[ordinal] = Parameter(offset_bytes, size_bytes=packed >> 18)
+        elif code == MAX_THREADS:
+            max_threads = math.prod(struct.unpack("<III", value))
+
+    own_index = struct.pack("<I", [each.name for each in elf.symbols(".symtab")].index(symbol))
+    figures = {
+        code: int.from_bytes(value[4:], "little")
+        for code, value in _attributes(elf, ".nv.info")
+        if value.startswith(own_index)
+    }
+    shared = elf.sections.get(f".nv.shared.{symbol}")
+    resources = Resources(
+        vgprs=figures.get(REGISTER_COUNT),
+        lds_bytes=shared.size_bytes if shared else 0,
+        scratch_bytes=figures.get(MIN_STACK_SIZE),
+        code_bytes=elf.sections[f".text.{symbol}"].size_bytes,
+    )
+    return Entry(symbol, tuple(parameters[i] for i in sorted(parameters)), resources, max_threads)
+
+
+def _attributes(elf: Elf, section: str) -> Iterator[tuple[int, bytes]]:
+    content, offset = elf.sections[section].content, 0
+    while offset < len(content):
+        form, code, size_bytes = struct.unpack_from("<BBH", content, offset)
+        offset += 4
+        if form == SIZED_FORMAT:
+            yield code, content[offset : offset + size_bytes]
+            offset += size_bytes

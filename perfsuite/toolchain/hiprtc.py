@@ -1,0 +1,61 @@
+"""Builds an AMD code object with the hiprtc of a ROCm that has a runtime but no headers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from perfsuite.model.build import BuildSpec
+from perfsuite.toolchain.amd_compiler import ENTRY_LINE
+from perfsuite.toolchain.compiler import (
+    INCLUDE,
+    Compiled,
+    CompileError,
+    CompilerCrashError,
+    file_identity,
+    main_source,
+    preprocessor_options,
+)
+from perfsuite.toolchain.rtc import RtcProcess
+
+
+@dataclass(frozen=True)
+class Hiprtc:
+    library: Path
+    arch: str
+
+    @classmethod
+    def within(cls, rocm: Path, arch: str) -> "Hiprtc | None":
+        libraries = sorted(rocm.glob("lib/libhiprtc.so*"))
+        return cls(libraries[0], arch) if libraries else None
+
+    @property
+    def identity(self) -> str:
+        return f"hiprtc {file_identity(self.library)}"
+
+    def version(self) -> str:
+        # hiprtcVersion shows that it loads, but has said 9.0 for years; the file's name says more.
+        reported = self._process.version()
+        return f"hiprtc {self.library.resolve().name.partition('.so.')[2] or reported}"
+
+    def compile(self, spec: BuildSpec, folder: Path) -> Compiled:
+        from perfsuite.toolchain.amd_object import read_amd_object
+
+        options = [
+            f"--offload-arch={self.arch}",
+            *("-O3", "-std=c++20", "-I."),
+            *preprocessor_options(spec),
+            *(f"-I{INCLUDE}", f"-I{INCLUDE / 'std'}"),
+            *spec.flags,
+        ]
+        source = main_source(spec, "hip/hip_runtime.h", entry_line=ENTRY_LINE)
+        try:
+            image, _ = self._process.compile(folder, source, options)
+        except CompilerCrashError as crash:
+            raise CompileError(
+                f"error: hiprtc crashed while building for {self.arch}, as it does for an arch "
+                f"that is newer than itself. Use a later ROCm, or PERFSUITE_COMPILER=zig.\n{crash}"
+            ) from crash
+        return read_amd_object(image, spec.entries)
+
+    @property
+    def _process(self) -> RtcProcess:
+        return RtcProcess("hiprtc", {"ROCM_PATH": str(self.library.parents[1])})

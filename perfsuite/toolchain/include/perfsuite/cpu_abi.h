@@ -1,0 +1,67 @@
+// What a kernel built for the CPU and the CPU runtime know of each other.
+#pragma once
+
+namespace perfsuite {
+
+using LaneMask = unsigned long long;
+
+constexpr unsigned kMaxWaveSize = 64;
+constexpr unsigned kMaxParameters = 128;
+
+struct Index {
+  unsigned x, y, z;
+};
+
+// The lanes of one wave that have met at an operation, with what each of them brought.
+struct Meeting {
+  LaneMask active;
+  void* operands[kMaxWaveSize];
+};
+
+// Runs once for a whole wave, while its lanes are parked.
+using WaveOperation = void (*)(const Meeting&);
+
+struct Position {
+  Index thread, block, block_size, grid_size;
+  unsigned lane;
+};
+
+struct Parameter {
+  unsigned offset, size, is_pointer;
+};
+
+// cpu_object.py reads this structure too.
+struct Kernel {
+  unsigned parameter_count;
+  Parameter parameters[kMaxParameters];
+  unsigned wave_size;
+  unsigned lds_limit_bytes;
+  const unsigned* static_lds_bytes;
+  void (*invoke)(const char* arguments);
+  char* (*dynamic_lds)();
+};
+
+}  // namespace perfsuite
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+// Where the running lane is in the launch.
+extern __thread const perfsuite::Position* perfsuite_position
+    __attribute__((tls_model("initial-exec")));
+
+// Parks the lane until the lanes of its wave that will reach `site` have, then runs `operation`.
+// With `whole_wave`, it is a fault for any lane that has not returned to be missing.
+void perfsuite_meet(const void* site, perfsuite::WaveOperation operation, void* operand,
+                    bool whole_wave);
+
+// For use inside a WaveOperation: the two halves of the workgroup's barrier, and a pause that lets
+// the other waves run. Waiting and pausing take effect when the operation returns.
+void perfsuite_barrier_signal();
+void perfsuite_barrier_wait();
+void perfsuite_pause_wave();
+
+// Ends the launch with an error. For a lane to call, not a WaveOperation.
+[[noreturn]] void perfsuite_fault(const char* reason);
+}
+#pragma GCC visibility pop

@@ -1,0 +1,99 @@
+"""Builds a cubin from HIP source with NVRTC."""
+
+import os
+import sys
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from perfsuite.errors import NoAnswerError
+from perfsuite.model.build import BuildSpec
+from perfsuite.toolchain.compiler import (
+    INCLUDE,
+    Compiled,
+    file_identity,
+    main_source,
+    preprocessor_options,
+)
+from perfsuite.toolchain.rtc import RtcProcess
+
+# Hopper's own instructions (wgmma, TMA) exist only in the `a` target.
+TARGETS = {"sm_90": "sm_90a"}
+TRANSLATED_FLAGS = {
+    "-ffast-math": "--use_fast_math",
+    "-Ofast": "--use_fast_math",
+    "-ffp-contract=off": "--fmad=false",
+    "-fgpu-flush-denormals-to-zero": "--ftz=true",
+    "-fno-hip-fp32-correctly-rounded-divide-sqrt": "--prec-div=false --prec-sqrt=false",
+    "-g": "-lineinfo",
+}
+NVRTC_FLAGS_THAT_LOOK_LIKE_CLANGS = ("-fmad", "-ftz", "-maxrregcount", "-minimal", "-Ofc")
+CLANG_FLAGS = ("-O", "-f", "-m", "-W", "-R", "-g", "--offload-", "--gpu-max-threads")
+CLANG_FLAGS_WITH_A_VALUE = ("-mllvm", "-Xclang")
+
+
+@dataclass(frozen=True)
+class Nvrtc:
+    arch: str
+    libraries: tuple[Path, ...]  # every one that cuda-bindings might load
+    cuda_headers: Path | None
+
+    @classmethod
+    def find(cls, arch: str) -> "Nvrtc":
+        if not (find_spec("cuda") and find_spec("cuda.bindings")):
+            raise NoAnswerError(
+                f"Building for {arch} needs NVRTC. Install it with `pip install perfsuite[nvidia]`."
+            )
+        toolkit = os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH") or "/usr/local/cuda"
+        roots = [root for entry in sys.path for root in sorted(Path(entry).glob("nvidia/cu*"))]
+        roots.append(Path(toolkit))
+        libraries = [path for root in roots for path in sorted(root.glob("lib*/libnvrtc.so*"))]
+        headers = (root / "include" for root in roots if (root / "include/cuda_fp16.h").is_file())
+        return cls(arch, tuple(libraries), next(headers, None))
+
+    @property
+    def identity(self) -> str:
+        headers = [self.cuda_headers / "cuda_fp16.h"] if self.cuda_headers else []
+        return f"nvrtc {[file_identity(path) for path in (*self.libraries, *headers)]}"
+
+    def version(self) -> str:
+        return f"NVRTC {RtcProcess('nvrtc').version()}"
+
+    def compile(self, spec: BuildSpec, folder: Path) -> Compiled:
+        from perfsuite.toolchain.cubin import read_cubin
+
+        flags = translate_flags(spec.flags)
+        options = [
+            f"--gpu-architecture={TARGETS.get(self.arch, self.arch)}",
+            *([] if any(flag.startswith(("-std", "--std")) for flag in flags) else ["-std=c++20"]),
+            "--device-as-default-execution-space",
+            "-I.",
+            *preprocessor_options(spec),
+            *(f"-I{path}" for path in (INCLUDE, INCLUDE / "std", self.cuda_headers) if path),
+            *flags,
+        ]
+        # NVRTC's name expressions know no macros, so each goes by way of a constant.
+        source = main_source(
+            spec,
+            "hip/hip_runtime.h",
+            entry_line="constexpr auto perfsuite_entry_{index} = &{entry};",
+        )
+        expressions = [f"perfsuite_entry_{index}" for index in range(len(spec.entries))]
+        image, symbols = RtcProcess("nvrtc").compile(folder, source, options, expressions)
+        return read_cubin(image, dict(zip(spec.entries, symbols, strict=True)))
+
+
+def translate_flags(flags: tuple[str, ...]) -> list[str]:
+    """Clang's flags become NVRTC's, or go where it has none. Any other is NVRTC's to judge."""
+    translated: list[str] = []
+    remaining = iter(flags)
+    for flag in remaining:
+        if flag in CLANG_FLAGS_WITH_A_VALUE:
+            next(remaining, None)
+        elif flag in TRANSLATED_FLAGS:
+            translated += TRANSLATED_FLAGS[flag].split()
+        elif flag.startswith("-std="):
+            translated.append(flag.replace("gnu++", "c++"))
+        elif flag.startswith(NVRTC_FLAGS_THAT_LOOK_LIKE_CLANGS) or not flag.startswith(CLANG_FLAGS):
+            translated.append(flag)
+    return translated

@@ -1,0 +1,303 @@
+// The scheduler. A lane runs until it reaches a wave-wide operation; a barrier is one too. When no
+// lane of a wave can run, those that are furthest behind meet, and go on together.
+#include "workgroup.h"
+
+#include "fiber.h"
+#include "status.h"
+
+__attribute__((visibility("default"))) __thread const perfsuite::Position* perfsuite_position;
+
+namespace perfsuite {
+namespace {
+
+// cpu_compiler.py refuses frames that would not fit. The odd part spreads the stacks' tops over
+// the cache's sets.
+constexpr size_t kStackBytes = 512 * 1024 + kPageBytes + 448;
+constexpr unsigned kMinWaveSize = 32;
+constexpr int kLdsPoison = 0xFF;  // a NaN in f32, f16 and bf16
+
+struct Lane {
+  Position position;  // first, so that `perfsuite_position` also finds the lane
+  Fiber fiber;
+  const char* site;       // where it is parked
+  const char* last_site;  // where it met before
+  WaveOperation operation;
+  void* operand;
+  bool whole_wave;
+};
+
+struct Wave {
+  Lane* lanes;
+  LaneMask live;      // have not returned
+  LaneMask runnable;  // live, and not parked
+  uint64_t signals;   // of the barrier, so far
+  uint64_t waits;
+  bool paused;
+};
+
+}  // namespace
+
+struct Workgroup {
+  Launch* launch;
+  Fiber scheduler;
+  Wave* wave;  // the running one
+  unsigned wave_count;
+  uint64_t barriers_passed;
+  const char* fault;
+  char* stacks;
+  Wave waves[kMaxThreads / kMinWaveSize];
+  Lane lanes[kMaxThreads];
+};
+
+namespace {
+
+__thread Workgroup* running __attribute__((tls_model("initial-exec")));
+
+unsigned first_lane(LaneMask lanes) { return __builtin_ctzll(lanes); }
+LaneMask bit(unsigned lane) { return LaneMask(1) << lane; }
+
+Lane& running_lane() { return *reinterpret_cast<Lane*>(const_cast<Position*>(perfsuite_position)); }
+
+// Lanes hand over to each other directly; the last one hands back to the scheduler.
+void run_next_lane(Workgroup& group, Fiber* from) {
+  Wave& wave = *group.wave;
+  if (!wave.runnable) return switch_fiber(from, group.scheduler);
+  Lane& next = wave.lanes[first_lane(wave.runnable)];
+  wave.runnable &= wave.runnable - 1;
+  perfsuite_position = &next.position;
+  switch_fiber(from, next.fiber);
+}
+
+void lane_body() {
+  Workgroup& group = *running;
+  group.launch->kernel->invoke(group.launch->arguments);
+  Lane& lane = running_lane();
+  group.wave->live &= ~bit(lane.position.lane);
+  run_next_lane(group, &lane.fiber);
+}
+
+// How far a parked lane has come. Code is laid out in source order, so that is its address, unless
+// it has jumped back: then it counts as at the end of that loop, ahead of lanes still in the body.
+const char* progress(const Module& module, const Lane& lane) {
+  if (lane.site > lane.last_site) return lane.site;
+  const char* innermost_end = nullptr;
+  for (const Loop* loop = module.loops; loop != module.loops_end; ++loop) {
+    const char* base = reinterpret_cast<const char*>(loop);
+    const char *start = base + loop->start, *end = base + loop->end;
+    const bool holds_both = start <= lane.site && lane.last_site <= end;
+    if (holds_both && (!innermost_end || end < innermost_end)) innermost_end = end;
+  }
+  return innermost_end ? innermost_end : lane.site;
+}
+
+// The lanes of a diverged wave that go next, or none if all need the whole wave.
+LaneMask furthest_behind(const Module& module, Wave& wave) {
+  for (;;) {
+    LaneMask behind = 0;
+    const char* least = nullptr;
+    for (LaneMask rest = wave.live; rest; rest &= rest - 1) {
+      const unsigned index = first_lane(rest);
+      if (wave.lanes[index].whole_wave) continue;
+      const char* reached = progress(module, wave.lanes[index]);
+      if (!least || reached < least) least = reached, behind = 0;
+      if (reached == least) behind |= bit(index);
+    }
+    if (!behind || wave.lanes[first_lane(behind)].site == least) return behind;
+    // Nobody is left in that loop's body, so its next round begins.
+    for (; behind; behind &= behind - 1) wave.lanes[first_lane(behind)].last_site = nullptr;
+  }
+}
+
+bool converged(const Wave& wave) {
+  const char* site = wave.lanes[first_lane(wave.live)].site;
+  for (LaneMask rest = wave.live; rest; rest &= rest - 1) {
+    if (wave.lanes[first_lane(rest)].site != site) return false;
+  }
+  return true;
+}
+
+void hold_meeting(Workgroup& group, Wave& wave) {
+  Meeting meeting;
+  meeting.active = converged(wave) ? wave.live : furthest_behind(*group.launch->module, wave);
+  if (!meeting.active) {
+    group.fault = "barrier deadlock: the lanes of one wave wait at different barriers";
+    return;
+  }
+  for (LaneMask rest = meeting.active; rest; rest &= rest - 1) {
+    Lane& lane = wave.lanes[first_lane(rest)];
+    meeting.operands[first_lane(rest)] = lane.operand;
+    lane.last_site = lane.site;
+  }
+  wave.runnable = meeting.active;
+  wave.lanes[first_lane(meeting.active)].operation(meeting);
+}
+
+// As on AMD hardware, a wave that has ended is not waited for.
+void update_barrier(Workgroup& group) {
+  uint64_t least = ~uint64_t(0);
+  for (unsigned index = 0; index < group.wave_count; ++index) {
+    const Wave& wave = group.waves[index];
+    if (wave.live && wave.signals < least) least = wave.signals;
+  }
+  group.barriers_passed = least;
+}
+
+bool can_run(const Workgroup& group, const Wave& wave) {
+  return wave.live && !wave.paused && wave.waits <= group.barriers_passed;
+}
+
+void run_wave(Workgroup& group, Wave& wave) {
+  group.wave = &wave;
+  while (can_run(group, wave) && !group.fault) {
+    run_next_lane(group, &group.scheduler);
+    if (wave.live && !group.fault) hold_meeting(group, wave);
+  }
+  update_barrier(group);
+}
+
+uint64_t next_random(uint64_t& state) {
+  state = state * 6364136223846793005ull + 1442695040888963407ull;  // Knuth's MMIX generator
+  return state >> 33;
+}
+
+Wave* choose_wave(Workgroup& group, uint64_t& random) {
+  const WaveOrder order = group.launch->wave_order;
+  const unsigned count = group.wave_count;
+  const unsigned start = order == WaveOrder::kShuffled ? next_random(random) % count : 0;
+  for (unsigned step = 0; step < count; ++step) {
+    Wave& wave =
+        group.waves[order == WaveOrder::kLastToFirst ? count - 1 - step : (start + step) % count];
+    if (can_run(group, wave)) return &wave;
+  }
+  return nullptr;
+}
+
+void schedule(Workgroup& group, uint64_t random) {
+  while (!group.fault) {
+    if (Wave* wave = choose_wave(group, random)) {
+      run_wave(group, *wave);
+      continue;
+    }
+    bool any_live = false, any_paused = false;
+    for (unsigned index = 0; index < group.wave_count; ++index) {
+      any_live |= group.waves[index].live != 0;
+      any_paused |= group.waves[index].paused;
+      group.waves[index].paused = false;
+    }
+    if (!any_live) return;
+    if (!any_paused) group.fault = "barrier deadlock: every wave waits for another's signal";
+  }
+}
+
+Index unflatten(uint64_t flat, Index size) {
+  return {unsigned(flat % size.x), unsigned(flat / size.x % size.y),
+          unsigned(flat / size.x / size.y)};
+}
+
+unsigned thread_count(const Launch& launch) {
+  return launch.block_size.x * launch.block_size.y * launch.block_size.z;
+}
+
+void place_lanes(Workgroup& group, const Launch& launch) {
+  const unsigned wave_size = launch.kernel->wave_size, threads = thread_count(launch);
+  group.wave_count = (threads + wave_size - 1) / wave_size;
+  for (unsigned thread = 0; thread < threads; ++thread) {
+    group.lanes[thread].position = {unflatten(thread, launch.block_size), Index{},
+                                    launch.block_size, launch.grid_size, thread % wave_size};
+  }
+}
+
+void start_lanes(Workgroup& group, Index block) {
+  const unsigned wave_size = group.launch->kernel->wave_size, threads = thread_count(*group.launch);
+  for (unsigned thread = 0; thread < threads; ++thread) {
+    Lane& lane = group.lanes[thread];
+    lane.position.block = block;
+    lane.last_site = nullptr;
+    lane.fiber = new_fiber(group.stacks + (thread + 1) * kStackBytes, lane_body);
+  }
+  for (unsigned index = 0; index < group.wave_count; ++index) {
+    const unsigned left = threads - index * wave_size;
+    const LaneMask lanes = ~LaneMask(0) >> (kMaxWaveSize - (left < wave_size ? left : wave_size));
+    group.waves[index] = {
+        .lanes = group.lanes + index * wave_size, .live = lanes, .runnable = lanes};
+  }
+  group.barriers_passed = 0;
+  group.fault = nullptr;
+}
+
+// A module's thread-local block holds its static LDS and, somewhere within, the dynamic LDS.
+class Lds {
+ public:
+  explicit Lds(const Launch& launch) {
+    char* dynamic = launch.kernel->dynamic_lds();  // the first use allocates the block
+    dlinfo(launch.module->library, kThreadLocalBlock, &start_);
+    end_ = start_ + launch.module->thread_local_bytes;
+    unused_start_ = dynamic + launch.dynamic_lds_bytes;
+    unused_end_ = dynamic + launch.kernel->lds_limit_bytes;
+  }
+  void poison() const {
+    memset(start_, kLdsPoison, unused_start_ - start_);
+    memset(unused_end_, kLdsPoison, end_ - unused_end_);
+  }
+
+ private:
+  char *start_, *end_, *unused_start_, *unused_end_;
+};
+
+}  // namespace
+
+Workgroup* create_workgroup() {
+  Workgroup* group = create<Workgroup>();
+  group->stacks = map_pages(kMaxThreads * kStackBytes, kReadWrite, kNoReserve);
+  if (!group->stacks) give_up("no address space for the lanes' stacks");
+  madvise(group->stacks, kMaxThreads * kStackBytes, kNoHugePages);
+  return group;
+}
+
+void destroy_workgroup(Workgroup* group) {
+  munmap(group->stacks, kMaxThreads * kStackBytes);
+  free(group);
+}
+
+void run_workgroups(Workgroup& group, Launch& launch) {
+  running = &group;
+  group.launch = &launch;
+  place_lanes(group, launch);
+  const Lds lds(launch);
+  while (!__atomic_load_n(&launch.faulted, __ATOMIC_RELAXED)) {
+    const uint64_t flat = __atomic_fetch_add(&launch.next_workgroup, 1, __ATOMIC_RELAXED);
+    if (flat >= launch.workgroups()) return;
+    const Index block = unflatten(flat, launch.grid_size);
+    lds.poison();
+    start_lanes(group, block);
+    schedule(group, launch.seed << 32 ^ flat);
+    if (group.fault && !__atomic_exchange_n(&launch.faulted, true, __ATOMIC_RELAXED)) {
+      dprintf(kStderr, "perfsuite CPU runtime: %s, in workgroup (%u, %u, %u), wave %u\n",
+              group.fault, block.x, block.y, block.z, unsigned(group.wave - group.waves));
+    }
+  }
+}
+
+HIP_API void perfsuite_meet(const void* site, WaveOperation operation, void* operand,
+                            bool whole_wave) {
+  Lane& lane = running_lane();
+  lane.site = static_cast<const char*>(site);
+  lane.operation = operation;
+  lane.operand = operand;
+  lane.whole_wave = whole_wave;
+  run_next_lane(*running, &lane.fiber);
+}
+
+HIP_API void perfsuite_barrier_signal() { ++running->wave->signals; }
+HIP_API void perfsuite_barrier_wait() { ++running->wave->waits; }
+HIP_API void perfsuite_pause_wave() { running->wave->paused = true; }
+
+// The lanes' stacks are simply abandoned.
+HIP_API void perfsuite_fault(const char* reason) {
+  running->fault = reason;
+  Fiber abandoned;
+  switch_fiber(&abandoned, running->scheduler);
+  __builtin_unreachable();
+}
+
+}  // namespace perfsuite
