@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
-COMMENT_LIMIT = 65_536  # characters: GitHub answers 422 to a longer comment or issue body
+from perfsuite.github.bodies import COMMENT_LIMIT
+
+__all__ = ["COMMENT_LIMIT", "code", "code_block", "table", "text"]
 
 # GitHub finds mentions and links after it has undone escapes, so those are split by this instead.
 _ZERO_WIDTH_SPACE = "\u200b"

@@ -1,0 +1,58 @@
+"""Pull requests, and the one comment that we keep on each."""
+
+from dataclasses import dataclass
+
+from perfsuite.github.bodies import key_of, marked, reads_the_same
+from perfsuite.github.client import GitHub, Json
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    number: int
+    head_commit: str
+    base_commit: str
+    labels: frozenset[str]
+    is_from_fork: bool
+
+
+def pull_request(github: GitHub, number: int) -> PullRequest:
+    return _parse(github.get(f"pulls/{number:d}"))
+
+
+def pull_requests_at(github: GitHub, head_commit: str) -> list[PullRequest]:
+    """The open ones whose head is this commit now. A later push leaves none."""
+    # GitHub's own look-up by commit does not find those from forks.
+    pulls = map(_parse, github.each("pulls", state="open"))
+    return [pull for pull in pulls if pull.head_commit == head_commit]
+
+
+def keep_comment(github: GitHub, number: int, text: str, key: str = "verdict") -> str:
+    """Creates the comment, or updates it if the text differs. Gives its URL."""
+    path = f"issues/{number:d}/comments"
+    body = marked(key, text)
+
+    def ours() -> list[Json]:
+        return [c for c in github.each(path) if key_of(c["body"]) == key and github.wrote(c)]
+
+    comments = ours()
+    if not comments:
+        made = github.create(path, {"body": body}, find=lambda: next(iter(ours()), None))
+        comments = [made, *ours()]
+    # Jobs that raced all agree on the oldest.
+    kept, *extras = sorted({c["id"]: c for c in comments}.values(), key=lambda c: c["id"])
+    if not reads_the_same(kept["body"], body):
+        github.update(f"issues/comments/{kept['id']}", {"body": body})
+    for extra in extras:
+        github.delete(f"issues/comments/{extra['id']}")
+    return str(kept["html_url"])
+
+
+def _parse(pull: Json) -> PullRequest:
+    head, base = pull["head"], pull["base"]
+    return PullRequest(
+        number=pull["number"],
+        head_commit=head["sha"],
+        base_commit=base["sha"],
+        labels=frozenset(label["name"] for label in pull["labels"]),
+        is_from_fork=head["repo"] is None or head["repo"]["id"] != base["repo"]["id"],
+    )
