@@ -9,18 +9,17 @@ from perfsuite.catalog.catalog import read_catalog
 from perfsuite.device.discovery import open_device
 from perfsuite.git.trees import open_tree
 from perfsuite.measure.bench import Bench
-from perfsuite.measure.prepare import Ready, prepare
+from perfsuite.measure.prepare import ReadyKernel, prepare
 from perfsuite.model.options import CacheState, DeviceChoice, MeasureOptions
 from perfsuite.report.output import print_table, say
 from perfsuite.stats.estimate import estimate
-from perfsuite.toolchain.builder import Builder
 
 GEMV_SHAPES = [(1, n, 4096) for n in (256, 1024, 2048, 4096, 16384)]
 MATMUL_SHAPES = [(64, 64, 64), (256, 256, 256), (512, 4096, 512), (2048, 2048, 2048)]
 TRACED_LAUNCHES = 100
 
 
-def traced_us(bench: Bench, ready: Ready, cache: CacheState, flush: tuple[int, int]) -> float:
+def traced_us(bench: Bench, ready: ReadyKernel, cache: CacheState, flush: tuple[int, int]) -> float:
     """Plain launches, with none of the stopwatch's events, holding or calibration."""
     options = MeasureOptions(cache=cache)
     with bench.trial(ready.plan.problem, 0, options.inputs, options) as trial:
@@ -52,8 +51,8 @@ def main() -> int:
     flush = (bench.device.allocate(flush_bytes), flush_bytes)
 
     rows, misses = [], 0
-    for ready in prepare(cases, Builder(info.arch), MeasureOptions()):
-        assert isinstance(ready, Ready), ready
+    for ready in prepare(cases, MeasureOptions()):
+        assert isinstance(ready, ReadyKernel), ready
         for cache in CacheState:
             record = ours[ready.case.name, cache]
             ours_us, trace_us = record["latency_us"], traced_us(bench, ready, cache, flush)

@@ -16,10 +16,10 @@ from asv.util import sanitize_filename
 
 from perfsuite.benchmarks.server import serving
 from perfsuite.benchmarks.session import Session
-from perfsuite.catalog.catalog import Catalog
+from perfsuite.catalog.catalog import Catalog, read_catalog
 from perfsuite.errors import Exit, InputError, NoAnswerError, suggest
 from perfsuite.git.repository import Repository
-from perfsuite.git.trees import Tree
+from perfsuite.git.trees import Tree, open_tree
 from perfsuite.measure.lab import Lab
 from perfsuite.measure.site import Site
 from perfsuite.model.options import DeviceChoice
@@ -28,6 +28,7 @@ from perfsuite.report.output import plain
 from perfsuite.settings.project import read_settings
 from perfsuite.store.store import DEFAULT_FOLDER, Store
 from perfsuite.workflows.run import note_catalog
+from perfsuite.workflows.sites import choose_sites
 
 _SUITE_FOLDER = Path(__file__).parent / "suite"
 _ASV_BENCHMARKS_FAILED = 2  # asv's exit code, not ours
@@ -42,7 +43,8 @@ def run_with_device(name: str, original: Callable[..., Any], conf: Any, args: Na
     is_dry_run = getattr(args, "dry_run", False)
 
     with ExitStack() as stack:
-        site = stack.enter_context(Lab(_device_choice(), runner=runner, notify=log.info)).site()
+        lab = stack.enter_context(Lab(_device_choice(), runner=runner, notify=log.info))
+        site = _choose_site(lab, open_tree(repository, "HEAD"))
         journal = stack.enter_context(store.journal())
 
         def on_commit(tree: Tree, catalog: Catalog) -> None:
@@ -53,7 +55,7 @@ def run_with_device(name: str, original: Callable[..., Any], conf: Any, args: Na
             repository,
             site,
             options,
-            reuse=name != "run",
+            reuse=name != "run" or os.environ.get("PERFSUITE_ASV_REUSE") == "1",
             keep=(lambda _: None) if is_dry_run else journal.append,
             on_commit=on_commit,
         )
@@ -80,16 +82,24 @@ def _device_choice() -> DeviceChoice:
     return DeviceChoice(name)
 
 
+def _choose_site(lab: Lab, head: Tree) -> Site:
+    """asv files results under one machine, so it gets one arch: the first that has cases."""
+    archs = os.environ.get("PERFSUITE_ARCH", "").split()[:1]
+    sites = choose_sites(lab, archs, [head])
+    site = next((each for each in sites if read_catalog(head, each.target).cases), sites[0])
+    if site.is_emulated:
+        raise NoAnswerError(
+            f"asv needs times, and there is no {site.target.arch} here to give any."
+        )
+    return site
+
+
 def _register_machine(site: Site) -> str:
     """In place of `asv machine`. asv splits its graphs by these, so none may be a version."""
-    name: str = sanitize_filename(site.runner)
-    device = site.worker.device
-    description = {
-        "machine": name,
-        "os": platform.system(),
-        "arch": device.arch,
-        "cpu": device.name,
-    }
+    arch, device = site.target.arch, site.device
+    name: str = sanitize_filename(site.runner if device else f"{site.runner}-{arch}")
+    description = {"machine": name, "os": platform.system(), "arch": arch}
+    description["cpu"] = device.name if device else arch
     MachineCollection.save(name, description)
     return name
 

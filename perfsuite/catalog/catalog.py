@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from perfsuite.catalog.commands import CommandBenchmark
 from perfsuite.catalog.kernels import Kernel
 from perfsuite.catalog.location import KERNELS_FOLDER, Location
-from perfsuite.catalog.schema import ANY_ARCH, KernelManifest
+from perfsuite.catalog.schema import ANY_ARCH, CommandManifest, KernelManifest
 from perfsuite.errors import InputError
 from perfsuite.git.trees import Tree
 from perfsuite.model.archs import Target, platform_of
@@ -21,6 +22,9 @@ class Catalog:
     elsewhere: dict[str, list[str]] = field(default_factory=dict)
     # Kernels whose manifest is refused. In an old commit, one must not hide the rest.
     refused: dict[str, InputError] = field(default_factory=dict)
+    # Every arch that a manifest names, and the thresholds of the kernels that set their own.
+    archs: set[str] = field(default_factory=set)
+    thresholds: dict[str, float] = field(default_factory=dict)
 
     def select(self, patterns: Sequence[str]) -> list[Case]:
         return [case for case in self.cases if is_selected(case.name, patterns)]
@@ -40,6 +44,9 @@ def read_catalog(tree: Tree, target: Target) -> Catalog:
         try:
             kernel = _read_kernel(location)
             archs = kernel.manifest.archs
+            catalog.archs.update(set(archs) - {ANY_ARCH})
+            if kernel.manifest.threshold is not None:
+                catalog.thresholds[kernel.name] = kernel.manifest.threshold
             if target.arch in archs or (ANY_ARCH in archs and platform_of(target.arch)):
                 catalog.cases += list(kernel.cases(target))
             else:
@@ -49,11 +56,13 @@ def read_catalog(tree: Tree, target: Target) -> Catalog:
     return catalog
 
 
-def _read_kernel(location: Location) -> Kernel:
+def _read_kernel(location: Location) -> Kernel | CommandBenchmark:
     content = location.tree.read(location.path)
     if content is None:
         raise InputError(f"{location.path} is a link to nothing. Mend or remove it.")
     if ":" in location.kernel:
         raise InputError(f"{location.path}: `:` separates the parts of a case's name. Rename it.")
     document = parse_toml(content, location.path)
+    if "command" in document:
+        return CommandBenchmark(location, validate(document, location.path, CommandManifest))
     return Kernel(location, validate(document, location.path, KernelManifest))

@@ -15,6 +15,8 @@ ANY_ARCH = "any"
 INTEGER_ARGUMENTS = ("i32", "u32", "i64", "u64")
 FLOAT_ARGUMENTS = ("f32", "f64")
 
+MICROSECONDS_PER_UNIT = {"ns": 1e-3, "us": 1.0, "ms": 1e3, "s": 1e6}
+
 Constant = int | float | str
 # A name or an expression; or a scalar's type with its value.
 ArgumentSpec = Expression | tuple[str, Expression | float]
@@ -98,6 +100,24 @@ def _flags(value: object) -> dict[Platform, list[str]]:
     return {Platform(platform): flags for platform, flags in by_platform.items()}
 
 
+def _unit(name: str) -> str:
+    if name not in MICROSECONDS_PER_UNIT:
+        raise ValueError(f"unknown unit {name!r}. Choose from {', '.join(MICROSECONDS_PER_UNIT)}.")
+    return name
+
+
+def _latency_pattern(pattern: str) -> str:
+    try:
+        groups = re.compile(pattern).groups
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    if groups != 1:
+        raise ValueError(
+            "put one group round the number, as in 'Latency: ([0-9.]+)'. Write others as (?:...)."
+        )
+    return pattern
+
+
 Identifier = Annotated[str, AfterValidator(_identifier)]
 Label = Annotated[str, AfterValidator(_label)]
 DTypeName = Annotated[str, AfterValidator(_dtype)]
@@ -139,6 +159,7 @@ class Manifest(StrictModel):
     archs: Annotated[list[Label], Field(min_length=1)]
     shapes: Shapes = Field(default=[])
     requires: list[ExpressionField] = Field(default=[])
+    threshold: Annotated[float, Field(ge=0, lt=1)] | None = None
     variants: dict[Label, dict[Identifier, Annotated[Constant, PlainValidator(_constant)]]] = Field(
         default={}
     )
@@ -165,3 +186,17 @@ class KernelManifest(Manifest):
             "requires": self.requires + changes.requires,
         }
         return self.model_copy(update=merged)
+
+
+class CommandSection(StrictModel):
+    run: Annotated[list[str], Field(min_length=1)]
+    latency: Annotated[str, AfterValidator(_latency_pattern)]
+    unit: Annotated[str, AfterValidator(_unit)]
+    build: list[str] = Field(default=[])
+    inputs: Annotated[list[str], Field(min_length=1)] | None = None
+    timeout_s: Annotated[float, Field(gt=0, le=1e6)] | None = None
+    build_timeout_s: Annotated[float, Field(gt=0, le=1e6)] = 3600
+
+
+class CommandManifest(Manifest):
+    command: CommandSection

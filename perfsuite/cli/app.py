@@ -1,5 +1,6 @@
 """The `perfsuite` command: its subcommands, and errors turned into messages and exit codes."""
 
+import signal
 import sys
 from typing import Annotated, NoReturn
 
@@ -62,6 +63,8 @@ def _root(
 
 
 def main() -> None:
+    # A cancelled CI job then ends its workers and commands, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="perfsuite")
     except PerfsuiteError as error:

@@ -79,8 +79,7 @@ def run(
         launch_timeout_s=launch_timeout_s,
     )
     with Lab(device, runner=runner, compiler=compiler, notify=note) as lab:
-        sites = lab.sites(archs or [])
-        result = workflow.run(tree, sites, patterns or [], how, store, ShownProgress())
+        result = workflow.run(tree, lab, archs or [], patterns or [], how, store, ShownProgress())
     if as_json:
         print_json(records_json(result.records))
     else:

@@ -45,7 +45,7 @@ class CudaDevice:
         self._stream: Handle = None
 
     def _attribute(self, name: str) -> int:
-        attribute = cuda.CUdevice_attribute[f"CU_DEVICE_ATTRIBUTE_{name}"]
+        attribute = getattr(cuda.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
         return int(_call(cuda.cuDeviceGetAttribute, attribute, self._device))
 
     def activate(self) -> None:

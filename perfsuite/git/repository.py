@@ -4,6 +4,7 @@ import os
 import subprocess
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 from perfsuite.errors import InputError
@@ -61,6 +62,11 @@ class Repository:
 
     def text(self, *arguments: str) -> str:
         return self.run(*arguments).decode(errors="replace").removesuffix("\n")
+
+    @cached_property
+    def common_dir(self) -> Path:
+        """Where git keeps the objects that all of the repository's worktrees share."""
+        return self.root / self.text("rev-parse", "--git-common-dir")
 
     def find(self, revision: str) -> Commit | None:
         try:

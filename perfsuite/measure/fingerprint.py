@@ -7,13 +7,13 @@ from dataclasses import asdict
 from functools import cache
 
 from perfsuite.model.build import Binary
-from perfsuite.model.case import KernelPlan
-from perfsuite.model.options import MeasureOptions
+from perfsuite.model.case import CommandPlan, KernelPlan
+from perfsuite.model.options import COMMAND_METHOD, MeasureOptions
 
 _LENGTH = 24
 
 
-def fingerprint(plan: KernelPlan, binary: Binary, options: MeasureOptions) -> str:
+def kernel_fingerprint(plan: KernelPlan, binary: Binary, options: MeasureOptions) -> str:
     problem = plan.problem
     decisive = {
         "arch": binary.arch,
@@ -29,6 +29,15 @@ def fingerprint(plan: KernelPlan, binary: Binary, options: MeasureOptions) -> st
         "intermediates": sorted(problem.intermediates),
         "method": options.method,
     }
+    return _hash(decisive)
+
+
+def command_fingerprint(plan: CommandPlan, arch: str) -> str:
+    words = [plan.build, plan.run, plan.latency_pattern, plan.us_per_unit]
+    return _hash([arch, *words, plan.inputs_digest, COMMAND_METHOD])
+
+
+def _hash(decisive: object) -> str:
     return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()[:_LENGTH]
 
 

@@ -3,20 +3,23 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from perfsuite.errors import NoAnswerError
 from perfsuite.measure.bench import Bench
-from perfsuite.measure.outcome import Outcome
-from perfsuite.measure.roofline import impossibility, with_bounds
+from perfsuite.measure.outcome import Outcome, Rejected, timed_outcome
+from perfsuite.measure.program import Program
+from perfsuite.measure.roofline import refuse_the_impossible, with_bounds
 from perfsuite.measure.sampling import MOST_SAMPLES, launches_wanted
-from perfsuite.measure.trial import Program, Rejected, Trial
+from perfsuite.measure.trial import Trial
 from perfsuite.model.build import Binary
 from perfsuite.model.case import KernelPlan
 from perfsuite.model.options import InputValues, MeasureOptions
-from perfsuite.model.record import Status, Timing
-from perfsuite.stats.estimate import estimate
+from perfsuite.model.record import Status
+from perfsuite.stats.estimate import trimmed_mean
 
 TIMED_SEED = 0
+TIMER_TOO_COARSE = "The device's timer reads no more than its own floor."
 _WARM_UP_S = 0.01
 
 
@@ -38,20 +41,16 @@ def judge(
                 samples_us = _sample(bench, trial, program, options, time.monotonic() - started)
                 telemetry = bench.device.sensors.read()
                 trial.check_memory()
-        latency = estimate(samples_us)
-        work = with_bounds(trial.key.work, plan.problem, bench.device.info)
-        if reason := impossibility(latency.value, work, trial.key.read_bytes, options.cache):
-            raise Rejected(Status.WRONG, reason, program.error_ratio)
+        outcome = timed_outcome(samples_us, options.method, floor_us)
+        latency_us = trimmed_mean(samples_us)
+        refuse_the_impossible(latency_us, trial.key, plan.problem, bench.device.info, options.cache)
     except Rejected as rejection:
-        return Outcome(rejection.status, rejection.reason, rejection.error_ratio)
-    low_us, high_us = latency.value - latency.half_width, latency.value + latency.half_width
-    return Outcome(
-        Status.PASS,
+        return rejection.outcome
+    return replace(
+        outcome,
         error_ratio=max(worst_ratio, program.error_ratio),
-        latency_us=latency.value,
-        timing=Timing(options.method, tuple(samples_us), max(low_us, 0), high_us, floor_us),
         telemetry=telemetry,
-        work=work,
+        work=with_bounds(trial.key.work, plan.problem, bench.device.info),
     )
 
 
@@ -97,7 +96,7 @@ def _sample(
         samples_us += [sample for sample in round_us if sample > 0]
         rejected += sum(sample <= 0 for sample in round_us)
         if rejected > MOST_SAMPLES:
-            raise NoAnswerError("The device's timer reads no more than its own floor.")
+            raise NoAnswerError(TIMER_TOO_COARSE)
     return samples_us
 
 
@@ -106,5 +105,7 @@ def _while(circumstance: str) -> Iterator[None]:
     try:
         yield
     except Rejected as rejection:
-        rejection.reason = f"{circumstance}, {rejection.reason}"
-        raise
+        outcome = rejection.outcome
+        raise Rejected(
+            outcome.status, f"{circumstance}, {outcome.reason}", outcome.error_ratio
+        ) from None

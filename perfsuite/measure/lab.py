@@ -1,16 +1,17 @@
 """This machine's devices: which one a command gets, and for how long it holds it."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable
 from functools import cached_property
 from typing import Self
 
+from filelock import BaseFileLock
+
 from perfsuite.device.discovery import gpus_with_a_driver
 from perfsuite.device.lock import lock_device
-from perfsuite.errors import InputError, NoAnswerError, suggest
+from perfsuite.errors import NoAnswerError
 from perfsuite.measure.site import Site
 from perfsuite.measure.worker import Worker
-from perfsuite.model.archs import ARCHS, CPU, platform_of
+from perfsuite.model.archs import platform_of
 from perfsuite.model.device import DeviceInfo
 from perfsuite.model.options import DeviceChoice
 
@@ -32,15 +33,18 @@ class Lab:
         self._notify = notify
         self._workers: dict[DeviceChoice, Worker] = {}
         self._sites: dict[str, Site] = {}
-        self._locks = ExitStack()
+        self._locks: dict[str, BaseFileLock] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        with self._locks:
-            for worker in self._workers.values():
-                worker.close()
+        for worker in self._workers.values():
+            worker.close()
+        for site in self._sites.values():
+            site.close()
+        for lock in self._locks.values():
+            lock.release()
 
     @property
     def device(self) -> DeviceInfo:
@@ -50,9 +54,10 @@ class Lab:
     def runner(self) -> str:
         return self._runner or self.device.default_runner
 
-    def sites(self, archs: Sequence[str]) -> list[Site]:
-        """One for each arch, or the device's own if none is named."""
-        return [self.site(arch) for arch in dict.fromkeys(archs)] or [self.site()]
+    @property
+    def is_pinned(self) -> bool:
+        """A GPU was asked for by name, so nothing else may stand in for it."""
+        return self._choice in (DeviceChoice.HIP, DeviceChoice.CUDA)
 
     def site(self, arch: str | None = None) -> Site:
         """Waits until no other run holds the device. Emulation times nothing, so it never waits."""
@@ -62,23 +67,19 @@ class Lab:
             runner = self._runner or worker.device.default_runner
             self._sites[arch] = site = Site(arch, worker, runner, self._compiler)
             self._notify(f"Using {site}")
-            if site.is_native:
-                self._locks.callback(lock_device(worker.device, self._notify).release)
+            if not site.is_emulated and worker.device.uuid not in self._locks:
+                self._locks[worker.device.uuid] = lock_device(worker.device, self._notify)
         return self._sites[arch]
 
     def _worker_for(self, arch: str) -> Worker:
-        if platform_of(arch) is None:
-            raise InputError(
-                f"--arch: unknown architecture {arch!r}. {suggest(arch, [CPU, *ARCHS])}"
-            )
         if arch == self.device.arch:
             return self._main_worker
-        if self._choice in (DeviceChoice.HIP, DeviceChoice.CUDA):
+        if self.is_pinned:
             raise NoAnswerError(
                 f"--arch {arch} was asked for, but the device is {self.device.name} "
                 f"({self.device.arch}), and --device {self._choice} never emulates."
             )
-        return self._worker(DeviceChoice.CPU)
+        return self._worker(DeviceChoice.CPU) if platform_of(arch) else self._main_worker
 
     @cached_property
     def _main_worker(self) -> Worker:

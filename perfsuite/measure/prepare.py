@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from perfsuite.measure.arguments import mismatch
-from perfsuite.measure.fingerprint import fingerprint
+from perfsuite.measure.fingerprint import command_fingerprint, kernel_fingerprint
 from perfsuite.measure.outcome import Outcome
 from perfsuite.measure.resources import case_resources
 from perfsuite.model.build import Binary, BuildFailure
-from perfsuite.model.case import Case, KernelPlan
+from perfsuite.model.case import Case, CommandPlan, KernelPlan, Unsupported
 from perfsuite.model.options import MeasureOptions
 from perfsuite.model.record import Resources, Status
 from perfsuite.ops.registry import BUILT_IN
@@ -18,18 +18,21 @@ _LONGEST_LOG = 4000
 
 
 @dataclass(frozen=True)
-class Ready:
-    """A case that can be launched."""
-
+class ReadyKernel:
     case: Case
     plan: KernelPlan
     binary: Binary
     fingerprint: str
     resources: Resources
 
-    @property
-    def compiler(self) -> str:
-        return self.binary.compiler
+
+@dataclass(frozen=True)
+class ReadyCommand:
+    """Its fingerprint needs no build, so it is built only when it is run."""
+
+    case: Case
+    plan: CommandPlan
+    fingerprint: str
 
 
 @dataclass(frozen=True)
@@ -41,26 +44,33 @@ class Stopped:
     compiler: str | None = None
 
 
+Ready = ReadyKernel | ReadyCommand
 Prepared = Ready | Stopped
 
 
 def prepare(
     cases: Sequence[Case],
-    builder: Builder,
     options: MeasureOptions,
+    compiler: str | None = None,
     on_built: Callable[[], None] = lambda: None,
 ) -> list[Prepared]:
-    specs = [case.plan.build for case in cases if isinstance(case.plan, KernelPlan)]
+    """The cases must be of one arch."""
     built = {}
-    for spec, result in builder.build_all(specs):
-        built[spec] = result
-        on_built()
-    return [
-        _judge_build(case, case.plan, built[case.plan.build], options)
-        if isinstance(case.plan, KernelPlan)
-        else Stopped(case, Outcome(Status.UNSUPPORTED, case.plan.reason))
-        for case in cases
-    ]
+    if specs := [case.plan.build for case in cases if isinstance(case.plan, KernelPlan)]:
+        for spec, result in Builder(cases[0].arch, compiler=compiler).build_all(specs):
+            built[spec] = result
+            on_built()
+
+    def prepared(case: Case) -> Prepared:
+        match case.plan:
+            case KernelPlan() as plan:
+                return _judge_build(case, plan, built[plan.build], options)
+            case CommandPlan() as plan:
+                return ReadyCommand(case, plan, command_fingerprint(plan, case.arch))
+            case Unsupported(reason):
+                return Stopped(case, Outcome(Status.UNSUPPORTED, reason))
+
+    return [prepared(case) for case in cases]
 
 
 def build_error(failure: BuildFailure) -> Outcome:
@@ -82,4 +92,5 @@ def _judge_build(
     for launch in plan.launches:
         if reason := mismatch(launch, built.entries[launch.entry], pointers):
             return Stopped(case, Outcome(Status.BUILD_ERROR, reason), built.compiler)
-    return Ready(case, plan, built, fingerprint(plan, built, options), case_resources(plan, built))
+    fingerprint = kernel_fingerprint(plan, built, options)
+    return ReadyKernel(case, plan, built, fingerprint, case_resources(plan, built))

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+from perfsuite.measure.outcome import Rejected
 from perfsuite.model.archs import ARCHS
 from perfsuite.model.case import Problem
 from perfsuite.model.device import DeviceInfo
 from perfsuite.model.dtypes import DTYPES
 from perfsuite.model.options import CacheState
-from perfsuite.model.record import Work
+from perfsuite.model.record import Status, Work
+from perfsuite.ops.answer_key import AnswerKey
 
 # A latency is good to about this much, and must beat a bound by more to be disbelieved.
 _TIMER_ERROR_US = 1.5
@@ -34,17 +36,19 @@ def with_bounds(work: Work, problem: Problem, device: DeviceInfo) -> Work:
     return work
 
 
-def impossibility(
-    latency_us: float, work: Work, read_bytes: float, cache: CacheState
-) -> str | None:
-    """Why no kernel could be this quick. Only reads count: writes can stay in the cache."""
-    bounds_us = {"arithmetic peak": work.compute_bound_us}
-    if cache is CacheState.COLD and work.memory_bound_us and work.traffic_bytes:
-        bounds_us["memory bandwidth"] = work.memory_bound_us * read_bytes / work.traffic_bytes
+def refuse_the_impossible(
+    latency_us: float, key: AnswerKey, problem: Problem, device: DeviceInfo, cache: CacheState
+) -> None:
+    """Only reads count against the memory's bandwidth, since writes can stay in the cache."""
+    reads = with_bounds(Work(key.work.flops, key.read_bytes), problem, device)
+    bounds_us = {
+        "arithmetic peak": reads.compute_bound_us,
+        "memory bandwidth": reads.memory_bound_us if cache is CacheState.COLD else None,
+    }
     for limit, bound_us in bounds_us.items():
         if bound_us and latency_us + _TIMER_ERROR_US < bound_us:
-            return (
+            raise Rejected(
+                Status.WRONG,
                 f"it ran {bound_us / latency_us:.2f} times as fast as the device's {limit} allows, "
-                "so it cannot have done the work"
+                "so it cannot have done the work",
             )
-    return None

@@ -1,113 +1,104 @@
 """An architecture as this machine can serve it: on the device itself, or by emulation."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
-from perfsuite.measure.emulation import emulate
+from perfsuite.errors import InputError
+from perfsuite.measure.commands import CommandRunner
+from perfsuite.measure.emulation import Emulator
 from perfsuite.measure.judge import judge
 from perfsuite.measure.outcome import Outcome
-from perfsuite.measure.prepare import Prepared, Ready, Stopped, build_error, prepare
+from perfsuite.measure.pairing import PairFailure, Round, pair_commands, pair_kernels
+from perfsuite.measure.prepare import Prepared, Ready, ReadyCommand, ReadyKernel, Stopped, prepare
+from perfsuite.measure.records import make_record
 from perfsuite.measure.worker import Worker, WorkerLost
-from perfsuite.model.archs import Target
-from perfsuite.model.build import BuildFailure
+from perfsuite.model.archs import Target, platform_of
 from perfsuite.model.case import Case
-from perfsuite.model.device import DeviceInfo
 from perfsuite.model.options import MeasureOptions
-from perfsuite.model.record import Evidence, Machine, Record, Status
-from perfsuite.toolchain.builder import Builder
+from perfsuite.model.record import Evidence, Record, Status
+
+_STATUSES_OF_A_RUN = (Status.PASS, Status.WRONG, Status.CRASH, Status.TIMEOUT)
 
 
 class Site:
+    """An arch that is only a label has command benchmarks alone, and they run on this machine."""
+
     def __init__(self, arch: str, worker: Worker, runner: str, compiler: str | None) -> None:
         self.worker = worker
         self.runner = runner
-        self.is_native = arch == worker.device.arch
-        self.target = worker.device.target if self.is_native else Target.typical(arch)
-        self.builder = Builder(arch, compiler=compiler)
-        self._emulator = None if self.is_native else Builder(arch, emulated=True)
+        self.device = worker.device if arch == worker.device.arch else None
+        self.target = self.device.target if self.device else Target.typical(arch)
+        self.is_emulated = self.device is None and platform_of(arch) is not None
+        self._compiler = compiler
+        self._emulator = Emulator(arch, worker)
+        self._commands = CommandRunner()
 
     def __str__(self) -> str:
-        device = self.worker.device
-        if self.is_native:
-            return f"{device.arch} on {device.name}, runner {self.runner}"
-        return f"{self.target.arch} in emulation on the CPU: results are checked, not timed"
+        if self.is_emulated:
+            return f"{self.target.arch} in emulation on the CPU: results are checked, not timed"
+        place = self.device.name if self.device else "this machine"
+        return f"{self.target.arch} on {place}, runner {self.runner}"
+
+    def close(self) -> None:
+        self._commands.close()
 
     def prepare(
         self,
         cases: Sequence[Case],
         options: MeasureOptions,
+        compiler: str | None = None,
         on_built: Callable[[], None] = lambda: None,
     ) -> list[Prepared]:
-        prepared = prepare(cases, self.builder, options, on_built)
-        if self._emulator:  # in parallel now; `measure` then finds each in the cache
-            specs = [each.plan.build for each in prepared if isinstance(each, Ready)]
-            for _ in self._emulator.build_all(specs):
-                on_built()
-        return prepared
+        return prepare(cases, options, compiler or self._compiler, on_built)
 
-    def measure(self, prepared: Prepared, options: MeasureOptions) -> Record:
-        """The record names no commit yet."""
-        if isinstance(prepared, Stopped):
-            return self.record(prepared, prepared.outcome)
+    def measure(self, prepared: Prepared, options: MeasureOptions, *, timed: bool = True) -> Record:
+        """Verify the case, and time it unless it or the caller says not to."""
         try:
-            return self.record(prepared, self._run(prepared, options))
+            outcome = self._run(prepared, options, timed and prepared.case.timed)
         except WorkerLost as lost:
-            return self.record(prepared, lost_outcome(lost, options))
+            outcome = _lost_outcome(lost, options)
+        except InputError as error:
+            raise InputError(f"{prepared.case.files[0]}: {error}") from None
+        return self.record(prepared, outcome)
 
     def record(self, prepared: Prepared, outcome: Outcome) -> Record:
-        ran = outcome.status in (Status.PASS, Status.WRONG, Status.CRASH, Status.TIMEOUT)
-        evidence = Evidence.DEVICE if self.is_native else Evidence.EMULATED
-        device = self.worker.device if self.is_native else None
-        return make_record(
-            prepared, outcome, self.runner, evidence if ran else Evidence.COMPILED, device
-        )
+        evidence = Evidence.EMULATED if self.is_emulated else Evidence.DEVICE
+        if outcome.status not in _STATUSES_OF_A_RUN:
+            evidence = Evidence.COMPILED
+        return make_record(prepared, outcome, self.runner, evidence, self.device)
 
-    def _run(self, ready: Ready, options: MeasureOptions) -> Outcome:
-        if self._emulator is None:
-            return self.worker.call(judge, ready.plan, ready.binary, options, ready.case.timed)
-        for_host = self._emulator.build(ready.plan.build)
-        if isinstance(for_host, BuildFailure):
-            # It builds for the real target, so the gap is the emulator's and not the kernel's.
-            reason = f"the emulator cannot build it: {build_error(for_host).reason}"
-            return Outcome(Status.UNCHECKED, reason)
-        return self.worker.call(emulate, ready.plan, for_host, options)
+    def can_pair(self, old: Ready, new: Ready) -> bool:
+        """A command and a kernel keep time by different means."""
+        return not self.is_emulated and type(old) is type(new)
+
+    def pair(
+        self, old: Ready, new: Ready, options: MeasureOptions, rounds: int
+    ) -> list[Round] | PairFailure:
+        """`worker.close()` beforehand gets these rounds a fresh process."""
+        match old, new:
+            case ReadyCommand(), ReadyCommand() if not self.is_emulated:
+                return pair_commands(self._commands, (old.plan, new.plan), options, rounds)
+            case ReadyKernel(), ReadyKernel() if not self.is_emulated:
+                sides = ((old.plan, old.binary), (new.plan, new.binary))
+                try:
+                    return self.worker.call(pair_kernels, sides, options, rounds)
+                except WorkerLost as lost:
+                    return PairFailure(None, _lost_outcome(lost, options))
+        raise ValueError(f"{new.case.name} cannot be paired on {self}")
+
+    def _run(self, prepared: Prepared, options: MeasureOptions, timed: bool) -> Outcome:
+        match prepared:
+            case Stopped():
+                return prepared.outcome
+            case ReadyCommand() if self.is_emulated:
+                return Outcome(Status.UNCHECKED, "a command cannot be emulated")
+            case ReadyCommand():
+                return self._commands.judge(prepared.plan, options, timed)
+            case ReadyKernel() if self.is_emulated:
+                return self._emulator.check(prepared, options)
+            case ReadyKernel():
+                return self.worker.call(judge, prepared.plan, prepared.binary, options, timed)
 
 
-def lost_outcome(lost: WorkerLost, options: MeasureOptions) -> Outcome:
+def _lost_outcome(lost: WorkerLost, options: MeasureOptions) -> Outcome:
     limit = f" of {options.launch_timeout_s:g} s" if lost.status is Status.TIMEOUT else ""
     return Outcome(lost.status, lost.reason + limit)
-
-
-def make_record(
-    prepared: Prepared,
-    outcome: Outcome,
-    runner: str,
-    evidence: Evidence = Evidence.COMPILED,
-    device: DeviceInfo | None = None,
-) -> Record:
-    case = prepared.case
-    machine = Machine(compiler=prepared.compiler)
-    if device:
-        machine = Machine(
-            device.name, device.cu_count, device.driver, device.runtime, prepared.compiler
-        )
-    record = Record(
-        case=case.name,
-        kernel=case.kernel,
-        variant=case.variant,
-        shape=case.shape,
-        arch=case.arch,
-        runner=runner,
-        commit=None,
-        evidence=evidence,
-        machine=machine,
-        **vars(outcome),
-    )
-    if isinstance(prepared, Stopped):
-        return record
-    return replace(
-        record,
-        fingerprint=prepared.fingerprint,
-        binary=prepared.binary.key,
-        resources=prepared.resources,
-    )

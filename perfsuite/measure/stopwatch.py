@@ -1,11 +1,12 @@
 """Times launches between device events, with the host's delays kept outside the interval."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from perfsuite.device.protocol import Device, Handle
 from perfsuite.measure.own_kernels import OwnKernels
-from perfsuite.measure.trial import Program
+from perfsuite.measure.program import Launchable
 from perfsuite.measure.watchdog import time_limit
 from perfsuite.model.archs import CPU
 from perfsuite.model.case import Launch, Scalar
@@ -22,6 +23,14 @@ _CLOCK_RAMP_S = 0.1
 _FLOOR_SAMPLES = 240
 _OWN_LAUNCH_TIMEOUT_S = 30.0
 _ONE = (1, 1, 1)
+
+
+@dataclass(frozen=True)
+class BareLaunches:
+    launches: Sequence[Callable[[], None]]
+
+    def reset(self) -> None:
+        pass
 
 
 class Stopwatch:
@@ -45,7 +54,7 @@ class Stopwatch:
         device.synchronize()
 
     def time_us(
-        self, programs: Sequence[Program], cache: CacheState, launch_timeout_s: float
+        self, programs: Sequence[Launchable], cache: CacheState, launch_timeout_s: float
     ) -> list[float]:
         """One latency for each program, run in this order. Each must have run before."""
         floor_us = self.floor_us(cache)
@@ -58,7 +67,7 @@ class Stopwatch:
         return self._floors_us[cache]
 
     def readings_us(
-        self, programs: Sequence[Program], cache: CacheState, launch_timeout_s: float
+        self, programs: Sequence[Launchable], cache: CacheState, launch_timeout_s: float
     ) -> list[float]:
         """As `time_us`, with the floor left in."""
         readings = []
@@ -73,7 +82,7 @@ class Stopwatch:
 
     def _queue(
         self,
-        batch: Sequence[tuple[Program, tuple[Handle, Handle]]],
+        batch: Sequence[tuple[Launchable, tuple[Handle, Handle]]],
         cache: CacheState,
         launch_timeout_s: float,
     ) -> None:
@@ -86,7 +95,8 @@ class Stopwatch:
                     if cache is CacheState.COLD:
                         self._flush()
                     self._device.record(start)
-                    program.launch()
+                    for launch in program.launches:
+                        launch()
                     self._device.record(stop)
         finally:
             self._released.value = 1
@@ -98,7 +108,7 @@ class Stopwatch:
         """One empty kernel reads floor + k and two read floor + 2k, which gives the floor."""
         if self._device.info.arch == CPU:  # its events are plain timestamps
             return 0.0
-        pair = [Program([self._empty], []), Program([self._empty] * 2, [])]
+        pair = [BareLaunches([self._empty] * count) for count in (1, 2)]
         ramped = time.monotonic() + _CLOCK_RAMP_S
         while time.monotonic() < ramped:
             self.readings_us(pair * LAUNCHES_PER_HOLD, CacheState.COLD, _OWN_LAUNCH_TIMEOUT_S)

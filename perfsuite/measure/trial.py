@@ -1,8 +1,6 @@
 """A problem laid out in device memory, and the kernels that are run and judged on it."""
 
-from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import Self, TypeVar
 
 import numpy as np
@@ -11,43 +9,16 @@ from perfsuite.device.protocol import Device, DeviceError
 from perfsuite.errors import InputError, suggest
 from perfsuite.measure.arguments import mismatch, pack, pointer_bytes
 from perfsuite.measure.buffers import GuardedBuffer, InputBuffer, OutputBuffer
+from perfsuite.measure.outcome import Rejected
+from perfsuite.measure.program import Call, Program
 from perfsuite.measure.watchdog import time_limit
 from perfsuite.model.build import Binary
-from perfsuite.model.case import KernelPlan
+from perfsuite.model.case import KernelPlan, Workspace
 from perfsuite.model.record import Status
 from perfsuite.ops.answer_key import AnswerKey
-from perfsuite.ops.operation import Array, numpy_dtype
+from perfsuite.ops.operation import numpy_dtype
 
 _Buffer = TypeVar("_Buffer", bound=GuardedBuffer)
-
-
-class Rejected(Exception):
-    """The kernel is at fault, and the device is still sound."""
-
-    def __init__(self, status: Status, reason: str, error_ratio: float | None = None) -> None:
-        super().__init__(reason)
-        self.status = status
-        self.reason = reason
-        self.error_ratio = error_ratio
-
-
-@dataclass
-class Program:
-    """A binary's launches, bound to a trial's buffers."""
-
-    launches: list[Callable[[], None]]
-    poisoned: list[OutputBuffer]
-    error_ratio: float = 0.0  # the worst that it has shown
-    passed_outputs: Mapping[str, Array] | None = None  # the bytes that it last gave
-
-    def reset(self) -> None:
-        """So that no launch can pass on what an earlier one left behind."""
-        for buffer in self.poisoned:
-            buffer.poison()
-
-    def launch(self) -> None:
-        for queue in self.launches:
-            queue()
 
 
 class Trial:
@@ -59,14 +30,14 @@ class Trial:
         self._launch_timeout_s = launch_timeout_s
         self._cleanup = ExitStack()
         self._guarded: list[GuardedBuffer] = []
+        self._shared_workspaces: dict[Workspace, OutputBuffer] = {}
         self._outputs = {
             name: self._own(OutputBuffer(device, name, output.dtype, output.values.size))
             for name, output in key.outputs.items()
         }
-        self._inputs = {
-            name: self._own(InputBuffer(device, name, values))
-            for name, values in key.tensors.items()
-        }
+        self._inputs = [
+            self._own(InputBuffer(device, name, values)) for name, values in key.tensors.items()
+        ]
 
     def __enter__(self) -> Self:
         return self
@@ -77,39 +48,34 @@ class Trial:
             self._cleanup.close()
 
     def load(self, plan: KernelPlan, binary: Binary) -> Program:
-        buffers: dict[str, GuardedBuffer] = {**self._inputs, **self._outputs}
-        poisoned = list(self._outputs.values())
-        for workspace in plan.workspaces:
-            buffer = OutputBuffer(self._device, workspace.name, workspace.dtype, workspace.elements)
-            buffers[workspace.name] = self._own(buffer)
-            if workspace.zeroed:
-                buffer.zero()
-            else:
-                poisoned.append(buffer)
-        named = {name: pointer_bytes(buffer.address) for name, buffer in buffers.items()}
-        named |= self.key.scalars
-
-        module = self._device.load(binary.image)
-        self._cleanup.callback(self._device.unload, module)
-        launches = []
+        workspaces = {workspace: self._workspace(workspace) for workspace in plan.workspaces}
+        owned = (*self._inputs, *self._outputs.values(), *workspaces.values())
+        pointers = {buffer.name: pointer_bytes(buffer.address) for buffer in owned}
+        named = {**pointers, **self.key.scalars}
+        calls = []
         for launch in plan.launches:
             for name in launch.arguments:
                 if isinstance(name, str) and name not in named:
                     hint = suggest(name, named)
                     raise InputError(f"args of {launch.entry}: unknown name {name!r}. {hint}")
             entry = binary.entries[launch.entry]
-            if reason := mismatch(launch, entry, buffers, self.key.scalars):
+            if reason := mismatch(launch, entry, pointers, self.key.scalars):
                 raise Rejected(Status.BUILD_ERROR, reason)
-            arguments = pack(launch, entry, named)
-            launches.append(self._device.bind(module, entry.symbol, launch, arguments))
-        return Program(launches, poisoned)
+            calls.append(Call(entry.symbol, launch, pack(launch, entry, named)))
+        scratch = [buffer for workspace, buffer in workspaces.items() if not workspace.zeroed]
+        program = Program(self._device, binary.image, calls, [*self._outputs.values(), *scratch])
+        program.load()
+        self._cleanup.callback(program.unload)
+        return program
 
-    def verify(self, program: Program) -> None:
-        """Run it once, and check everything."""
+    def run_once(self, program: Program) -> None:
         program.reset()
         with time_limit(self._launch_timeout_s * len(program.launches)):
             program.launch()
             self._device.synchronize()
+
+    def verify(self, program: Program) -> None:
+        self.run_once(program)
         self.check_memory()
         self.check_outputs(program)
 
@@ -132,6 +98,17 @@ class Trial:
         for buffer in self._guarded:
             if damage := buffer.damage():
                 raise Rejected(Status.WRONG, f"the kernel {damage}")
+
+    def _workspace(self, workspace: Workspace) -> OutputBuffer:
+        """A zeroed one carries state from launch to launch, so each program gets its own."""
+        if shared := self._shared_workspaces.get(workspace):
+            return shared
+        buffer = OutputBuffer(self._device, workspace.name, workspace.dtype, workspace.elements)
+        if workspace.zeroed:
+            buffer.zero()
+        else:
+            self._shared_workspaces[workspace] = buffer
+        return self._own(buffer)
 
     def _own(self, buffer: _Buffer) -> _Buffer:
         self._cleanup.callback(buffer.free)

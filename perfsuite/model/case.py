@@ -1,7 +1,8 @@
 """A case: one kernel, variant and shape, with every expression of its manifest worked out."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from perfsuite.model.build import BuildSpec
 from perfsuite.model.names import Shape, case_name
@@ -65,6 +66,18 @@ class KernelPlan:
 
 
 @dataclass(frozen=True)
+class CommandPlan:
+    build: tuple[str, ...]
+    run: tuple[str, ...]
+    latency_pattern: str
+    us_per_unit: float
+    inputs_digest: str
+    timeout_s: float | None
+    build_timeout_s: float
+    export: Callable[[Path], None] = field(compare=False)  # writes the checkout to run in
+
+
+@dataclass(frozen=True)
 class Unsupported:
     reason: str
 
@@ -76,7 +89,7 @@ class Case:
     shape: Shape
     arch: str
     timed: bool  # False for a check shape
-    plan: KernelPlan | Unsupported
+    plan: KernelPlan | CommandPlan | Unsupported
     files: tuple[str, ...]  # every file that it was made from, its manifest first
 
     @property

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from perfsuite.model.options import CacheState, InputValues, MeasureOptions
+from perfsuite.model.options import DEFAULT_THRESHOLD, CacheState, InputValues, MeasureOptions
 from perfsuite.settings.strict_toml import StrictModel, parse_toml, validate
 
 SETTINGS_FILE = "perfsuite.toml"
@@ -26,6 +26,7 @@ class MeasureSettings(StrictModel):
 
 
 class Settings(StrictModel):
+    threshold: Annotated[float, Field(ge=0, lt=1)] = DEFAULT_THRESHOLD
     measure: MeasureSettings = MeasureSettings()
 
 

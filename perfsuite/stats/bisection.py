@@ -19,9 +19,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from perfsuite.model.options import DEFAULT_THRESHOLD
 from perfsuite.stats.conclusion import Conclusion, Outcome, Step, conclude_without_evidence
 from perfsuite.stats.contrasts import Contrast, Pair, summarise
-from perfsuite.stats.paired import DEFAULT_THRESHOLD, log_margin, require_finite
+from perfsuite.stats.paired import log_margin, require_finite
 
 # Down to _BATCH_GROWTH, these were set with benchmarks/bisect_accuracy.py (seed 7).
 DEFAULT_MAX_ROUNDS = 400

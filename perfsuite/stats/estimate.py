@@ -16,16 +16,24 @@ class Estimate:
     half_width: float  # of the 95% interval
 
 
+def trimmed_mean(samples: Sequence[float]) -> float:
+    return statistics.fmean(_middle(samples))
+
+
 def estimate(samples: Sequence[float]) -> Estimate:
     """The trimmed mean, with Tukey and McLaughlin's interval. Needs two samples or more."""
-    ordered = sorted(samples)
-    trimmed = int(len(ordered) * TRIMMED_SHARE)
-    kept = ordered[trimmed : len(ordered) - trimmed]
+    kept = _middle(samples)
+    trimmed = (len(samples) - len(kept)) // 2
     winsorized = [kept[0]] * trimmed + kept + [kept[-1]] * trimmed
     mean = statistics.fmean(winsorized)
     squares = sum((sample - mean) ** 2 for sample in winsorized)
     standard_error = math.sqrt(squares / (len(kept) * (len(kept) - 1)))
     return Estimate(statistics.fmean(kept), _student_97_5(len(kept) - 1) * standard_error)
+
+
+def _middle(samples: Sequence[float]) -> list[float]:
+    trimmed = int(len(samples) * TRIMMED_SHARE)
+    return sorted(samples)[trimmed : len(samples) - trimmed]
 
 
 def _student_97_5(freedom: int) -> float:

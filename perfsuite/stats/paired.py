@@ -20,9 +20,8 @@ from itertools import count
 import numpy as np
 
 from perfsuite.errors import InputError
+from perfsuite.model.options import DEFAULT_THRESHOLD
 
-# Five times the spread of a paired ratio of a 12 us kernel on an H200.
-DEFAULT_THRESHOLD = 0.02
 # The product's promise: the chance of any false `slower` in one comparison.
 FALSE_ALARM_RATE = 0.01
 # A bet's guess at the share of rounds that agree, and its part of the stake. Half goes on "all of

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from perfsuite.catalog.catalog import Catalog, read_catalog
-from perfsuite.catalog.schema import ANY_ARCH
 from perfsuite.git.trees import Tree
 from perfsuite.model.archs import Target
 
@@ -19,5 +18,4 @@ def read_catalogs(tree: Tree, archs: Sequence[str], present: Target) -> dict[str
     if archs:
         return {arch: read(arch) for arch in archs}
     own = read(present.arch)
-    others = {arch for named in own.elsewhere.values() for arch in named} - {ANY_ARCH}
-    return {present.arch: own} | {arch: read(arch) for arch in sorted(others)}
+    return {present.arch: own} | {arch: read(arch) for arch in sorted(own.archs - {present.arch})}

@@ -7,13 +7,15 @@ from perfsuite.catalog.catalog import Catalog, read_catalog
 from perfsuite.catalog.location import KERNELS_FOLDER
 from perfsuite.errors import Exit, suggest
 from perfsuite.git.trees import Tree
-from perfsuite.measure.prepare import Prepared, Ready
+from perfsuite.measure.lab import Lab
+from perfsuite.measure.prepare import Prepared, ReadyKernel
 from perfsuite.measure.site import Site
 from perfsuite.model.case import Case
 from perfsuite.model.options import MeasureOptions
 from perfsuite.model.record import Record, Status
 from perfsuite.store.store import Store
 from perfsuite.workflows.progress import Progress
+from perfsuite.workflows.sites import choose_sites
 
 
 @dataclass
@@ -31,12 +33,14 @@ class RunResult:
 
 def run(
     tree: Tree,
-    sites: Sequence[Site],
+    lab: Lab,
+    archs: Sequence[str],
     patterns: Sequence[str],
     options: MeasureOptions,
     store: Store,
     progress: Progress,
 ) -> RunResult:
+    sites = choose_sites(lab, archs, [tree])
     catalogs = [read_catalog(tree, site.target) for site in sites]
     for catalog in catalogs:
         catalog.raise_if_refused()
@@ -49,6 +53,8 @@ def run(
             if not any(r.status is Status.PASS or r.status.is_failure for r in records):
                 result.idle.append(why_nothing_ran(catalog, site.target.arch, patterns))
             note_catalog(store, tree, site, catalog)
+    if not archs and len(result.idle) < len(sites):  # only a named arch has to have cases
+        result.idle.clear()
     return result
 
 
@@ -63,7 +69,7 @@ def measure_cases(
 ) -> list[Record]:
     """`keep` gets each record as soon as it exists. They are returned in the order of `cases`."""
     with progress.stage(f"Building for {site.target.arch}") as advance:
-        prepared = site.prepare(cases, options, advance)
+        prepared = site.prepare(cases, options, on_built=advance)
     records = {}
     with progress.stage(f"Running on {site.target.arch}", len(cases)) as advance:
         for each in grouped_by_problem(prepared):
@@ -76,7 +82,9 @@ def measure_cases(
 
 def grouped_by_problem(prepared: Iterable[Prepared]) -> list[Prepared]:
     """So that each reference is made once, however few of them fit in memory."""
-    return sorted(prepared, key=lambda p: repr(p.plan.problem) if isinstance(p, Ready) else "")
+    return sorted(
+        prepared, key=lambda p: repr(p.plan.problem) if isinstance(p, ReadyKernel) else ""
+    )
 
 
 def stamp(record: Record, tree: Tree, files: Iterable[str], origin: str) -> Record:
@@ -96,7 +104,7 @@ def note_catalog(store: Store, tree: Tree, site: Site, catalog: Catalog) -> None
     """By this, history tells a case that is gone from one that was only not selected."""
     if tree.commit is None or catalog.refused or not catalog.cases:
         return
-    if tree.folder_differs_from_commit(KERNELS_FOLDER):
+    if any(path.startswith(f"{KERNELS_FOLDER}/") for path in tree.changed_paths()):
         return
     listing = {
         "commit": tree.commit.hash,

@@ -1,0 +1,94 @@
+"""One command benchmark's manifest, expanded into cases."""
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+
+from perfsuite.catalog.expressions import names_in
+from perfsuite.catalog.location import Location
+from perfsuite.catalog.schema import MICROSECONDS_PER_UNIT, CommandManifest
+from perfsuite.catalog.scope import Scope
+from perfsuite.catalog.shapes import read_shapes
+from perfsuite.model.archs import Target
+from perfsuite.model.case import Case, CommandPlan, Unsupported
+from perfsuite.model.names import DEFAULT_VARIANT
+
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+
+
+class CommandBenchmark:
+    def __init__(self, location: Location, manifest: CommandManifest) -> None:
+        self.name = location.kernel
+        self.manifest = manifest
+        self._location = location
+
+    def cases(self, target: Target) -> Iterator[Case]:
+        location, manifest, command = self._location, self.manifest, self.manifest.command
+        in_use = {*_PLACEHOLDER.findall(" ".join(command.build + command.run))}
+        in_use.update(name for each in manifest.requires for name in names_in(each))
+        listed = read_shapes(location, "shapes", manifest.shapes, names_in_use=in_use)
+        inputs_digest = self._inputs_digest()
+        changed = filter(self._is_input, location.tree.changed_paths())
+        files = (location.path, *listed.files, *changed)
+
+        for variant, constants in (manifest.variants or {DEFAULT_VARIANT: {}}).items():
+            for shape in listed.shapes or [{}]:
+                scope = Scope(location, target, shape, constants, derived={})
+                plan: CommandPlan | Unsupported
+                if (unmet := scope.first_unmet(manifest.requires)) is not None:
+                    plan = Unsupported(f"requires {unmet}")
+                else:
+                    values = {**shape, **constants}
+                    plan = CommandPlan(
+                        build=self._filled_in("command.build", command.build, values),
+                        run=self._filled_in("command.run", command.run, values),
+                        latency_pattern=command.latency,
+                        us_per_unit=MICROSECONDS_PER_UNIT[command.unit],
+                        inputs_digest=inputs_digest,
+                        timeout_s=command.timeout_s,
+                        build_timeout_s=command.build_timeout_s,
+                        export=location.tree.export,
+                    )
+                yield Case(self.name, variant, shape, target.arch, True, plan, files)
+
+    def _filled_in(
+        self, key: str, words: Sequence[str], values: Mapping[str, object]
+    ) -> tuple[str, ...]:
+        """Other braces stay as they are: they may belong to awk, or to a Python f-string."""
+
+        def fill(match: re.Match[str]) -> str:
+            name = match[1]
+            if name not in values and name.upper() in values:
+                raise self._location.error(
+                    key, f"unknown {match[0]}. Did you mean {{{name.upper()}}}?"
+                )
+            return str(values.get(name, match[0]))
+
+        return tuple(_PLACEHOLDER.sub(fill, word) for word in words)
+
+    def _inputs_digest(self) -> str:
+        entries = self._location.tree.entries()
+        for pattern in self.manifest.command.inputs or ():
+            if not any(_matches(path, pattern) for path in entries):
+                raise self._location.error(
+                    "command.inputs",
+                    f"{pattern!r} matches no file, so a change would go unseen. Patterns start at "
+                    "the repository's root, and skip what git ignores.",
+                )
+        inputs = sorted((path, *entry) for path, entry in entries.items() if self._is_input(path))
+        return hashlib.sha256(ascii(inputs).encode()).hexdigest()
+
+    def _is_input(self, path: str) -> bool:
+        patterns = self.manifest.command.inputs
+        return patterns is None or any(_matches(path, pattern) for pattern in patterns)
+
+
+def _matches(path: str, pattern: str) -> bool:
+    """Generous, since too many inputs cost only a measurement: `*` crosses folders too."""
+    pattern = posixpath.normpath(pattern).replace("**/", "*")
+    is_submodule_holding_it = pattern.startswith(f"{path}/")
+    return (
+        is_submodule_holding_it or fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/*")
+    )

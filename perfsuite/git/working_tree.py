@@ -1,0 +1,102 @@
+"""A repository's files as they are on disk."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from perfsuite.errors import InputError
+from perfsuite.git.commit_tree import SUBMODULE_MODE, SYMLINK_MODE, CommitTree, Entry
+from perfsuite.git.repository import Repository
+
+
+class WorkingTree:
+    """Each file is read once, so an edit during a run cannot give one case two versions."""
+
+    def __init__(self, repository: Repository) -> None:
+        self.commit = repository.find("HEAD")
+        self._repository = repository
+        self._root = repository.root
+        self._head = CommitTree(repository, self.commit) if self.commit else None
+        self._contents: dict[str, bytes | None] = {}
+
+    def read(self, path: str) -> bytes | None:
+        if path not in self._contents:
+            file = self._root / path
+            self._contents[path] = file.read_bytes() if file.is_file() else None
+        return self._contents[path]
+
+    def files(self, folder: str) -> list[str]:
+        found = []
+        for parent, subfolders, names in os.walk(self._root / folder):
+            subfolders[:] = [name for name in subfolders if name != ".git"]
+            found += [Path(parent, name).relative_to(self._root).as_posix() for name in names]
+        return sorted(found)
+
+    def differs_from_commit(self, paths: Iterable[str]) -> bool:
+        head = self._head
+        try:
+            # git's list misses an ignored file, and a link whose target changed.
+            return head is None or any(
+                path in self._changed or self.read(path) != head.read(path) for path in paths
+            )
+        except InputError:  # a submodule that lacks the recorded commit is not at that commit
+            return True
+
+    def changed_paths(self) -> list[str]:
+        return self._changed
+
+    def entries(self) -> Mapping[str, Entry]:
+        return self._entries
+
+    def export(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        if self._head:
+            self._head.export(folder)
+        for path in self._changed:
+            source, copy = self._root / path, folder / path
+            if copy.is_dir() and not copy.is_symlink():
+                shutil.rmtree(copy)
+            elif copy.is_symlink() or copy.exists():
+                copy.unlink()
+            if source.is_symlink() or source.is_file():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(source, copy, follow_symlinks=False)
+            elif (source / ".git").exists():
+                WorkingTree(Repository(source)).export(copy)
+
+    @cached_property
+    def _changed(self) -> list[str]:
+        options = ("--porcelain", "-z", "--untracked-files", "--no-renames")
+        status = self._repository.run("--no-optional-locks", "status", *options)
+        return sorted({line[3:].rstrip("/") for line in os.fsdecode(status).split("\0") if line})
+
+    @cached_property
+    def _entries(self) -> dict[str, Entry]:
+        entries = dict(self._head.entries() if self._head else {})
+        for path in self._changed:
+            entries.pop(path, None)
+            if entry := self._describe(self._root / path):
+                entries[path] = entry
+        return entries
+
+    def _describe(self, file: Path) -> Entry | None:
+        """As git would record it, so that committing a file does not change what it is."""
+        if file.is_symlink():
+            return Entry(SYMLINK_MODE, self._object_id(os.fsencode(file.readlink())))
+        if file.is_file():
+            mode = "100755" if file.stat().st_mode & 0o100 else "100644"
+            return Entry(mode, self._object_id(file.read_bytes()))
+        if not (file / ".git").exists():
+            return None
+        submodule = WorkingTree(Repository(file))
+        if submodule.commit and not submodule.changed_paths():
+            return Entry(SUBMODULE_MODE, submodule.commit.hash)
+        return Entry(SUBMODULE_MODE, self._object_id(ascii(submodule.entries()).encode()))
+
+    def _object_id(self, content: bytes) -> str:
+        is_sha256 = self.commit is not None and len(self.commit.hash) == 64
+        blob = b"blob %d\0" % len(content) + content
+        return hashlib.new("sha256" if is_sha256 else "sha1", blob).hexdigest()

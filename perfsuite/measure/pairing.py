@@ -1,0 +1,168 @@
+"""Times two sides of a comparison against each other. A round is one observation of both."""
+
+import random
+import statistics
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from enum import IntEnum
+from math import log
+from typing import NamedTuple
+
+from perfsuite.errors import NoAnswerError
+from perfsuite.measure.bench import Bench
+from perfsuite.measure.commands import CommandRunner
+from perfsuite.measure.judge import TIMED_SEED, TIMER_TOO_COARSE
+from perfsuite.measure.outcome import Outcome, Rejected
+from perfsuite.measure.program import Program
+from perfsuite.measure.roofline import refuse_the_impossible
+from perfsuite.measure.trial import Trial
+from perfsuite.model.archs import CPU
+from perfsuite.model.build import Binary
+from perfsuite.model.case import CommandPlan, KernelPlan
+from perfsuite.model.options import MeasureOptions
+from perfsuite.stats.estimate import trimmed_mean
+
+# Short rounds keep drift out of a ratio, and several launches smooth the timer's tick.
+_ROUND_US_A_SIDE = 2000
+_MOST_LAUNCHES_A_SIDE = 12
+
+
+class Side(IntEnum):
+    OLD = 0
+    NEW = 1
+
+
+class Round(NamedTuple):
+    old_us: float
+    new_us: float
+
+    @property
+    def log_ratio(self) -> float:
+        return log(self.new_us / self.old_us)
+
+
+@dataclass(frozen=True)
+class PairFailure:
+    side: Side | None  # None if either could have done it
+    outcome: Outcome
+
+
+class _SideFailed(Exception):
+    def __init__(self, side: Side | None, outcome: Outcome) -> None:
+        self.failure = PairFailure(side, outcome)
+
+
+@contextmanager
+def _blaming(side: Side | None) -> Iterator[None]:
+    try:
+        yield
+    except Rejected as rejection:
+        raise _SideFailed(side, rejection.outcome) from None
+
+
+def balanced_orders() -> Iterator[tuple[Side, Side]]:
+    """Without end. Each two hold both orders, and chance decides which comes first."""
+    while True:
+        first, second = random.sample(list(Side), 2)
+        yield first, second
+        yield second, first
+
+
+def pair_commands(
+    runner: CommandRunner, plans: Sequence[CommandPlan], options: MeasureOptions, rounds: int
+) -> list[Round] | PairFailure:
+    measured = []
+    try:
+        for _, order in zip(range(rounds), balanced_orders(), strict=False):
+            latency_us = {}
+            for side in order:
+                with _blaming(side):
+                    latency_us[side] = trimmed_mean(runner.run_once(plans[side], options))
+            measured.append(Round(latency_us[Side.OLD], latency_us[Side.NEW]))
+    except _SideFailed as failed:
+        return failed.failure
+    return measured
+
+
+def pair_kernels(
+    bench: Bench, sides: Sequence[tuple[KernelPlan, Binary]], options: MeasureOptions, rounds: int
+) -> list[Round] | PairFailure:
+    """The worker's job. The sides share their buffers, unless they solve different problems."""
+    problems = [plan.problem for plan, _ in sides]
+    try:
+        with ExitStack() as stack:
+            trials = [
+                stack.enter_context(bench.trial(problem, TIMED_SEED, options.inputs, options))
+                for problem in (problems[:1] if problems[0] == problems[1] else problems)
+            ]
+            pair = _KernelPair(bench, (trials[0], trials[-1]), sides, options)
+            measured = [pair.time_round() for _ in range(rounds)]
+            pair.check_afterwards(measured)
+            return measured
+    except _SideFailed as failed:
+        return failed.failure
+
+
+class _KernelPair:
+    def __init__(
+        self,
+        bench: Bench,
+        trials: Sequence[Trial],
+        sides: Sequence[tuple[KernelPlan, Binary]],
+        options: MeasureOptions,
+    ) -> None:
+        self._bench = bench
+        self._trials = trials
+        self._plans = [plan for plan, _ in sides]
+        self._options = options
+        self._orders = balanced_orders()
+        self._programs: list[Program] = []
+        for side in Side:
+            with _blaming(side):
+                self._programs.append(trials[side].load(*sides[side]))
+                trials[side].verify(self._programs[side])
+        self._is_gpu = bench.device.info.arch != CPU
+        self._launches = 1
+        if self._is_gpu:
+            slowest_us = max(*self._time(list(Side)), 1)
+            self._launches = max(1, min(_MOST_LAUNCHES_A_SIDE, int(_ROUND_US_A_SIDE / slowest_us)))
+
+    def time_round(self) -> Round:
+        if self._is_gpu:
+            self._shuffle_code()
+        order = [side for _ in range(self._launches) for side in next(self._orders)]
+        readings = list(zip(order, self._time(order), strict=True))
+        samples_us = [[us for each, us in readings if each is side and us > 0] for side in Side]
+        if not all(samples_us):
+            raise NoAnswerError(TIMER_TOO_COARSE)
+        return Round(*map(trimmed_mean, samples_us))
+
+    def check_afterwards(self, measured: Sequence[Round]) -> None:
+        device, cache = self._bench.device.info, self._options.cache
+        for side, trial in zip(Side, self._trials, strict=True):
+            with _blaming(None if self._trials[0] is self._trials[1] else side):
+                trial.check_memory()
+            latency_us = statistics.median(each[side] for each in measured)
+            with _blaming(side):
+                refuse_the_impossible(
+                    latency_us, trial.key, self._plans[side].problem, device, cache
+                )
+
+    def _time(self, order: Sequence[Side]) -> list[float]:
+        programs = [self._programs[side] for side in order]
+        options = self._options
+        latencies_us = self._bench.stopwatch.time_us(
+            programs, options.cache, options.launch_timeout_s
+        )
+        with _blaming(order[-1]):
+            self._trials[order[-1]].check_outputs(programs[-1])
+        return latencies_us
+
+    def _shuffle_code(self) -> None:
+        """Where code lies can shift its speed. Drawn anew each round, that is noise, not bias."""
+        for program in self._programs:
+            program.unload()
+        for side in random.sample(list(Side), 2):
+            self._programs[side].load()
+            self._trials[side].run_once(self._programs[side])

@@ -1,0 +1,28 @@
+"""Which architectures a command works on."""
+
+from collections.abc import Iterable, Sequence
+
+from perfsuite.catalog.catalog import read_catalog
+from perfsuite.errors import InputError, suggest
+from perfsuite.git.trees import Tree
+from perfsuite.measure.lab import Lab
+from perfsuite.measure.site import Site
+from perfsuite.model.archs import ARCHS, CPU, Target, platform_of
+
+
+def choose_sites(lab: Lab, archs: Sequence[str], trees: Iterable[Tree]) -> list[Site]:
+    """The named archs, or else the device's own.
+
+    A label such as `npu1` cannot be detected. If the manifests use just one, it is taken to be
+    this machine too; if they use several, only `--arch` can say which is here.
+    """
+    nothing = Target.typical("")  # matches no manifest, so no case is worked out
+    named = {arch for tree in trees for arch in read_catalog(tree, nothing).archs}
+    labels = sorted(arch for arch in named if platform_of(arch) is None)
+    for arch in archs:
+        if platform_of(arch) is None and arch not in labels:
+            hint = suggest(arch, [CPU, *ARCHS, *labels])
+            raise InputError(f"--arch: unknown architecture {arch!r}. {hint}")
+    if not archs:
+        archs = [lab.device.arch, *(labels if len(labels) == 1 and not lab.is_pinned else ())]
+    return [lab.site(arch) for arch in dict.fromkeys(archs)]
