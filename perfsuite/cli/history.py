@@ -105,8 +105,8 @@ def triage(
         State.FIXED: fixed,
         State.OPEN: reopen,
     }
-    state, *others = [state for state, given in flags.items() if given] or [None]
-    if others:
+    state = next((state for state, given in flags.items() if given), None)
+    if sum(flags.values()) > 1:
         raise InputError("Give only one of --accept, --dismiss, --confirm, --fixed and --reopen.")
     if finding_id is None and (state or text):
         raise InputError("Name the finding to change. `perfsuite triage` lists their ids.")

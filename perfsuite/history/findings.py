@@ -20,9 +20,9 @@ class Finding:
     commit: str
     previous_commit: str | None
     series: tuple[SeriesKey, ...]
-    # Largest first. Empty for a finding that was stored and that the data no longer shows.
+    # Largest first, alerts not yet fixed before the rest. Empty if the data no longer shows it.
     changes: tuple[Change, ...]
-    ratio: float | None  # of the largest change
+    ratio: float | None  # of the first change
     cause: Cause
     is_alert: bool  # something got worse, by at least the threshold
     state: State = State.OPEN
@@ -102,6 +102,7 @@ def _overlapping(changes: list[Change], timeline: Timeline) -> Iterator[list[Cha
 
 def _finding(changes: list[Change], timeline: Timeline, threshold: float) -> Finding:
     changes.sort(key=lambda change: (-abs(np.log(change.ratio or 1)), change.series))
+    changes.sort(key=lambda change: bool(change.fixed_by) or not change.exceeds(threshold))
     kind, cause = changes[0].kind, common_cause(changes)
     previous_commit, commit = _commit_range(changes, timeline)
     alerts = [change for change in changes if change.exceeds(threshold)]

@@ -78,7 +78,7 @@ def step_changes(points: Points, fit: Fit, judge: Judge) -> list[Change]:
         fit.observed[np.minimum(latest[:, None] + nearby, level_bounds[level + 1, None] - 1)],
     )
     changes = []
-    for i, step in enumerate(abrupt):
+    for i, step in enumerate(abrupt.tolist()):
         point, old, new = fit.observed[index[i]], olds[i], news[i]
         before_us, after_us = float(fit.steps.before[step]), float(fit.steps.after[step])
         is_slower = after_us > before_us

@@ -19,7 +19,6 @@ from perfsuite.stats.step_windows import NOISE_FLOOR, Flags, Floats, Indices, St
 
 # Quiet series wander by up to this much with no change of code. Smaller steps add up as creep.
 SMALLEST_STEP = 0.01
-_SMALLEST_NOISY_STEP = 0.015  # noisier ones, by this much
 # A shorter level cannot be told from outliers by a test, only by its size.
 SHORTEST_LEVEL = 3
 # A step needs this many nats, plus the logarithm of the number of places where it was sought.
@@ -31,6 +30,9 @@ _RAMP_NATS = 1.0  # by which a slope must fit better than a step
 _STEP_ON_SLOPE_NATS = 5.0  # and a step better than a slope, if the cut beside it is gradual
 _PROPOSAL_WIDTHS = (3, 6, 12, 24, 48)
 _PROPOSAL_SIGMAS = 2.8
+_LEAP_SIGMAS = 10.0
+# Two points are a level, hint or none, if they lie this many times beyond a credible outlier.
+_PAIR_EXCEPTIONALITY = 3.0
 _RELOCATIONS = 12  # rounds; two cuts can chase each other for ever
 _BLOCK_POINTS = 100_000  # bounds memory, and keeps the work in the processor's cache
 
@@ -103,13 +105,22 @@ def _peaks(scores: Floats, starts: Indices) -> Indices:
         low, high = np.maximum(index - width, first), np.minimum(index + width, stop)
         before, after = np.maximum(index - low, 1), high - index
         size = (totals[high] - totals[:-1]) / after - (totals[:-1] - totals[low]) / before
-        sigmas = np.abs(size) / np.sqrt(1 / before + 1 / after)
+        # Rounded, so that the last bits of other series' sums cannot decide a tie.
+        sigmas = (np.abs(size) / np.sqrt(1 / before + 1 / after)).round(5)
         sigmas[np.minimum(before, after) < SHORTEST_LEVEL] = 0
         strong = np.flatnonzero(sigmas > _PROPOSAL_SIGMAS)
         around = strong[:, None] + np.arange(1 - width, width)
         around = np.clip(around, first[strong, None], stop[strong, None] - 1)
         peaks.append(strong[sigmas[strong] >= sigmas[around].max(axis=1)])
     return np.unique(np.concatenate(peaks))
+
+
+def _is_beside(marked: Flags, linked: Flags) -> Flags:
+    """Whether a neighbour is marked. `linked` says which consecutive entries are neighbours."""
+    beside = np.zeros(len(marked), dtype=bool)
+    beside[1:] |= linked & marked[:-1]
+    beside[:-1] |= linked & marked[1:]
+    return beside
 
 
 def _lift(values: Floats, counts: Indices) -> Floats:
@@ -125,7 +136,8 @@ def _sorted_within(values: Floats, counts: Indices) -> Floats:
 
 def _noise_within(deviations: Floats, starts: Indices, counts: Indices) -> Floats:
     """The deviation that two thirds of each stretch stay within: one sigma, if it is normal."""
-    return np.maximum(_sorted_within(deviations, counts)[starts + counts * 2 // 3], NOISE_FLOOR)
+    noise: Floats = _sorted_within(deviations, counts)[starts + counts * 2 // 3]
+    return np.maximum(noise, NOISE_FLOOR)
 
 
 class _Search:
@@ -140,7 +152,7 @@ class _Search:
         rarity = self._counts / np.maximum(np.add.reduceat(self._hints.astype(int), starts), 1)
         rarity = np.repeat(rarity, self._counts)
         self._is_rare_hint = self._hints & (rarity >= 2)
-        self._bonus = self._hints * np.minimum(np.log(rarity), _HINT_NATS)
+        self._bonus: Floats = np.where(self._hints, np.minimum(np.log(rarity), _HINT_NATS), 0)
 
     def steps(self, offset: int) -> Steps:
         cuts = self._prune(self._propose())
@@ -161,10 +173,10 @@ class _Search:
         evidence = np.where(self._is_rare_hint[windows.cuts], -np.inf, windows.ramp_evidence())
         is_gradual = evidence > _RAMP_NATS
         continues = (np.diff(self._first[windows.cuts]) == 0) & (np.diff(windows.size > 0) == 0)
-        on_slope = np.zeros(len(evidence), dtype=bool)
-        on_slope[1:] |= continues & is_gradual[:-1]
-        on_slope[:-1] |= continues & is_gradual[1:]
-        return is_gradual | (on_slope & (evidence > -_STEP_ON_SLOPE_NATS))
+        is_doubtful = evidence > -_STEP_ON_SLOPE_NATS
+        while (joining := is_doubtful & ~is_gradual & _is_beside(is_gradual, continues)).any():
+            is_gradual |= joining
+        return is_gradual
 
     def _propose(self) -> Indices:
         logs, index = self._logs, np.arange(len(self._logs))
@@ -173,7 +185,10 @@ class _Search:
         medians = np.clip(logs, np.minimum(previous, following), np.maximum(previous, following))
         noise = _noise_within(np.abs(logs - previous), self._starts, self._counts) / np.sqrt(2)
         noise = np.repeat(np.maximum(noise, SMALLEST_STEP / 8), self._counts)
-        return _peaks((medians - medians[self._first]) / noise, self._starts)
+        scores = (medians - medians[self._first]) / noise
+        # Averages blur steps that come in quick succession.
+        is_leap = (np.abs(np.diff(scores, prepend=0)) > _LEAP_SIGMAS) & (index > self._first)
+        return np.union1d(_peaks(scores, self._starts), np.flatnonzero(is_leap))
 
     def _propose_within(self, cuts: Indices) -> Indices:
         """By ranks within each level, which see through outliers and a second mode."""
@@ -213,7 +228,7 @@ class _Search:
                 relocations -= 1
                 moved = windows.places(self._bonus).best
                 # One that can move gets another hearing, and so do the neighbours of the dropped.
-                beside_dropped = np.convolve(dropped, [1, 1, 1])[1:-1] > 0
+                beside_dropped = _is_beside(dropped, np.diff(self._first[cuts]) == 0)
                 moved = np.where(beside_dropped & ~dropped, cuts, moved)
                 dropped &= (moved == cuts) | (margin < -REQUIRED_NATS)
             changed_series = self._first[cuts[dropped | (moved != cuts)]]
@@ -231,11 +246,13 @@ class _Search:
         shorter = np.minimum(windows.count_before, windows.count_after)
         # Failing cuts keep their order, so that the worse of two close rivals goes first.
         failing = np.where(margin < 0, margin, -1 / (1 + np.abs(margin)))
-        exceptional = self._may_be_short(cuts) & (windows.exceptionality() > 1)
+        exceptionality = windows.exceptionality()
+        exceptional = (self._may_be_short(cuts) & (exceptionality > 1)) | (
+            (shorter > 1) & (exceptionality > _PAIR_EXCEPTIONALITY)
+        )
         margin = np.where(shorter < SHORTEST_LEVEL, failing, margin)
         margin = np.where(exceptional, np.maximum(margin, 0), margin)
-        size = np.abs(windows.size)
-        is_wander = size < np.clip(2 * windows.noise, SMALLEST_STEP, _SMALLEST_NOISY_STEP)
+        is_wander = np.abs(windows.size) < np.log1p(SMALLEST_STEP)
         is_mode_flip = windows.is_mode_flip() & ~self._is_rare_hint[cuts]
         return np.where(is_wander | is_mode_flip, np.minimum(failing, -1), margin)
 

@@ -32,7 +32,7 @@ WANDER = 0.2
 _THRESHOLD_CHOICE_NATS = 3.0  # the price of trying every threshold between two levels
 _CLUSTERING_NATS = 1.5  # outliers come in bursts more often than chance would have it
 # So many lasting jumps of one size nearby, well clear of the noise, are noise with two modes.
-_MODE_FLIPS, _MODE_SIGMAS, _LONGEST_MODE = 6, 3.0, 25
+_MODE_FLIPS, _MODE_SIGMAS, _LONGEST_MODE = 5, 3.0, 25
 _PLAUSIBLE_NATS = 4.0  # a place with worse odds than 1 in 55 against the best is ruled out
 
 _OFFSETS = np.arange(-REACH, REACH)
@@ -61,7 +61,8 @@ def _interquartile_mean(values: Floats, valid: Flags) -> Floats:
 
 def _mean(values: Floats, valid: Flags) -> Floats:
     total: Floats = np.where(valid, values, 0).sum(axis=1)
-    return total / np.maximum(valid.sum(axis=1), 1).astype(values.dtype)
+    count: Floats = np.maximum(valid.sum(axis=1), 1).astype(values.dtype)
+    return total / count
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,7 @@ class StepWindows:
             self._values - self._after[:, None]
         )
         gain = np.where(self._valid, gain, 0)
-        before = np.cumsum(self._valid, axis=1) - self._valid
+        before: Indices = np.cumsum(self._valid, axis=1, dtype=int) - self._valid
         total = (self.count_before + self.count_after)[:, None]
         ranks = np.empty_like(gain)
         np.put_along_axis(ranks, self._order, np.arange(2 * REACH), axis=1)

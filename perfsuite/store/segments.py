@@ -21,7 +21,8 @@ def write_segment(path: Path, table: pa.Table) -> None:
 def read_segment(path: Path, columns: Sequence[str] = SCHEMA.names) -> pa.Table:
     """Raises OSError or ValueError if the file is damaged."""
     try:
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        # Reading ahead on other threads suits remote files, and slows small local ones.
+        with pq.ParquetFile(path, page_checksum_verification=True, pre_buffer=False) as file:
             if "case" not in file.schema_arrow.names:
                 raise ValueError("it holds no perfsuite records")
             stored = file.read(columns=list(columns), use_threads=False)

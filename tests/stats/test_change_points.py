@@ -72,10 +72,18 @@ def test_a_spike_counts_at_the_tip_unless_the_series_has_had_its_like():
 
 
 def test_a_brief_level_counts_where_the_code_is_known_to_have_changed():
-    values = noisy([10] * 20 + [14] * 2 + [10] * 20, 0.01)[None]
+    values = noisy([10] * 20 + [11.2] * 2 + [10] * 20, 0.01)[None]
     assert steps_per_series(values) == [[]]
     assert steps_per_series(values, np.isin(np.arange(42), [20, 22])) == [[20, 22]]
     assert steps_per_series(values, np.ones(42, dtype=bool)) == [[]]
+
+
+def test_two_points_far_beyond_any_outlier_are_a_level():
+    assert change_points(noisy([10] * 20 + [14] * 2 + [10] * 20, 0.002)) == [20, 22]
+
+
+def test_steps_in_quick_succession():
+    assert change_points(noisy([350] * 3 + [77] * 3 + [9] * 14, 0.02)) == [3, 6]
 
 
 def test_modes_that_last_are_not_steps():
@@ -100,6 +108,12 @@ def test_two_slowdowns_in_eighteen_commits(noise, least):
 def test_series_do_not_affect_each_other_even_across_blocks():
     values = np.array([noisy([10 + s] * (50 + s) + [9] * (950 - s), 0.01, s) for s in range(120)])
     assert steps_per_series(values) == [[50 + s] for s in range(120)]
+
+
+def test_a_series_has_the_same_steps_alone_as_among_others():
+    values = np.exp(NOISES["outliers"](np.random.default_rng(4), (150, 60))).round(2)
+    values[:, 25:] *= 1.025
+    assert steps_per_series(values) == [change_points(row) for row in values]
 
 
 def test_levels_ignore_outliers():
