@@ -11,10 +11,11 @@ from perfsuite.catalog.location import KERNELS_FOLDER, Location, is_outside
 from perfsuite.catalog.schema import ANY_ARCH, KernelManifest
 from perfsuite.catalog.scope import Scope, check_no_cycle
 from perfsuite.catalog.shapes import read_shapes
+from perfsuite.catalog.twins import check_groups, with_twins
 from perfsuite.errors import suggest
 from perfsuite.model.archs import ARCHS, CPU, Platform, Target, platform_of
 from perfsuite.model.build import BuildSpec
-from perfsuite.model.case import Case, KernelPlan, OperationSpec, Problem, Unsupported
+from perfsuite.model.case import Budget, Case, KernelPlan, OperationSpec, Problem, Unsupported
 from perfsuite.model.names import DEFAULT_VARIANT, shape_text
 from perfsuite.ops.registry import BUILT_IN
 from perfsuite.settings.strict_toml import decode_text
@@ -36,11 +37,16 @@ class Kernel:
         self._include_dirs = (*map(self._include_dir, manifest.include_dirs), SHARED_HEADERS)
         self._check_names()
         check_no_cycle(location, manifest.derived)
+        check_groups(location, manifest, self._variants)
 
     def cases(self, target: Target) -> Iterator[Case]:
         sources = include_closure(self._location.tree, self._source, self._include_dirs)
-        for variant in self._variants:
-            yield from self._variant_cases(variant, target, sources)
+        cases = [
+            case
+            for variant in self._variants
+            for case in self._variant_cases(variant, target, sources)
+        ]
+        yield from with_twins(self._location, cases, self.manifest.bit_identical)
 
     def _variant_cases(
         self, variant: str, target: Target, sources: dict[str, bytes]
@@ -60,6 +66,7 @@ class Kernel:
         own_files = tuple(path for path in files if path and not is_outside(path))
         source_files = tuple(sources.items())
         flags = manifest.flags.get(platform_of(target.arch) or Platform.CPU, [])
+        budgets = tuple(Budget(*each) for each in sorted(manifest.budgets.items()))
         spelt_for = set()
 
         for index, shape in enumerate(shapes.values()):
@@ -83,7 +90,9 @@ class Kernel:
                 )
                 dtypes = dict(sorted(manifest.dtypes.items()))
                 problem = Problem(self._operation, shape, dtypes, tuple(manifest.intermediates))
-                plan = KernelPlan(problem, build, launches, resolver.workspaces())
+                plan = KernelPlan(
+                    problem, build, launches, resolver.workspaces(), budgets, manifest.repeatable
+                )
             is_timed = index < len(timed.shapes)
             yield Case(self.name, variant, shape, target.arch, is_timed, plan, own_files)
 

@@ -1,6 +1,7 @@
 """The keys of a manifest and the form of each value. `docs/manifests.md` gives their meaning."""
 
 import re
+from dataclasses import fields
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, PlainValidator
@@ -9,6 +10,7 @@ from perfsuite.catalog.expressions import Expression, names_in
 from perfsuite.errors import suggest
 from perfsuite.model.archs import Platform
 from perfsuite.model.dtypes import DTYPES
+from perfsuite.model.record import Resources
 from perfsuite.settings.strict_toml import StrictModel
 
 ANY_ARCH = "any"
@@ -100,6 +102,29 @@ def _flags(value: object) -> dict[Platform, list[str]]:
     return {Platform(platform): flags for platform, flags in by_platform.items()}
 
 
+def _budgets(value: object) -> dict[str, int]:
+    if not isinstance(value, dict):
+        raise ValueError("expected a table such as { spills = 0, lds_bytes = 27648 }")
+    figures = [field.name for field in fields(Resources)]
+    for figure, limit in value.items():
+        if figure not in figures:
+            raise ValueError(f"unknown figure {figure!r}. {suggest(figure, figures)}")
+        if type(limit) is not int or limit < 0:
+            raise ValueError(f"{figure} = {limit!r} must be a whole number, and not negative")
+    return value
+
+
+def _variant_groups(value: object) -> list[list[str]]:
+    if not isinstance(value, list) or not all(
+        isinstance(group, list) and all(isinstance(name, str) for name in group) for group in value
+    ):
+        raise ValueError('expected groups of variants, such as [["baseline", "carry"]]')
+    for group in value:
+        if len(set(group)) < 2:
+            raise ValueError(f"{group!r} must name at least two different variants")
+    return value
+
+
 def _unit(name: str) -> str:
     if name not in MICROSECONDS_PER_UNIT:
         raise ValueError(f"unknown unit {name!r}. Choose from {', '.join(MICROSECONDS_PER_UNIT)}.")
@@ -124,6 +149,7 @@ DTypeName = Annotated[str, AfterValidator(_dtype)]
 ExpressionField = Annotated[Expression, PlainValidator(_expression)]
 Extent = Annotated[list[ExpressionField], Field(min_length=1, max_length=3)]
 Shapes = Annotated[ShapeList, PlainValidator(_shapes)]
+Budgets = Annotated[dict[str, int], PlainValidator(_budgets)]
 
 
 class LaunchSection(StrictModel):
@@ -151,6 +177,8 @@ class Overrides(StrictModel):
     intermediates: list[DTypeName] | None = None
     shapes: Shapes | None = None
     check_shapes: Shapes | None = None
+    budgets: Budgets = Field(default={})
+    repeatable: bool | None = None
 
 
 class Manifest(StrictModel):
@@ -176,6 +204,9 @@ class KernelManifest(Manifest):
     flags: Annotated[dict[Platform, list[str]], PlainValidator(_flags)] = Field(default={})
     derived: dict[Identifier, ExpressionField] = Field(default={})
     workspaces: dict[Identifier, WorkspaceSection] = Field(default={})
+    budgets: Budgets = Field(default={})
+    repeatable: bool = False
+    bit_identical: Annotated[list[list[str]], PlainValidator(_variant_groups)] = Field(default=[])
     overrides: dict[Label, Overrides] = Field(default={})
 
     def for_variant(self, variant: str) -> "KernelManifest":
@@ -183,6 +214,7 @@ class KernelManifest(Manifest):
         merged = {name: value for name, value in changes if value is not None} | {
             "dtypes": self.dtypes | changes.dtypes,
             "workspaces": self.workspaces | changes.workspaces,
+            "budgets": self.budgets | changes.budgets,
             "requires": self.requires + changes.requires,
         }
         return self.model_copy(update=merged)

@@ -58,11 +58,34 @@ class Problem:
 
 
 @dataclass(frozen=True)
+class Budget:
+    """A bound on one figure of `Resources`."""
+
+    figure: str
+    limit: int
+
+    @property
+    def is_lower_bound(self) -> bool:
+        return self.figure == "occupancy"
+
+
+@dataclass(frozen=True)
+class Twin:
+    """Another variant at the same shape, whose outputs must have the same bits."""
+
+    variant: str
+    plan: "KernelPlan"  # which has no twins of its own
+
+
+@dataclass(frozen=True)
 class KernelPlan:
     problem: Problem
     build: BuildSpec
     launches: tuple[Launch, ...]
     workspaces: tuple[Workspace, ...] = ()
+    budgets: tuple[Budget, ...] = ()
+    repeatable: bool = False  # every launch on the same inputs gives the same bits
+    twins: tuple[Twin, ...] = ()
 
 
 @dataclass(frozen=True)
