@@ -1,8 +1,9 @@
 """Clocks and power from the amdgpu driver's files; throttling from amdsmi, where that imports."""
 
 import platform
+import re
 from collections.abc import Callable, Mapping
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from functools import partial
 from io import StringIO
 from pathlib import Path
@@ -35,6 +36,8 @@ class AmdSensors:
         self._monitor = next(monitors, None)
         self._read_metrics = _metrics_reader(pci_address)
         self._earlier: Metrics = {}
+        self._pci_address = pci_address
+        self._kfd = sysfs / "class/kfd/kfd"
 
     def read(self) -> Telemetry:
         return Telemetry(
@@ -44,6 +47,25 @@ class AmdSensors:
             power_cap_w=self._in_millions("power1_cap"),
             throttling=self._throttling(),
         )
+
+    def other_processes(self) -> int | None:
+        """A process opens every card that it can see, but has queues only where it computes."""
+        try:
+            gpu_id = self._gpu_id()
+            queues = self._kfd.glob("proc/*/queues/*/gpuid")
+            users = {file.parents[2] for file in queues if file.read_text().strip() == gpu_id}
+        except (OSError, ValueError):
+            return None
+        return len(users) - 1 if users else None
+
+    def _gpu_id(self) -> str | None:
+        domain, bus, slot, function = (int(n, 16) for n in re.split("[:.]", self._pci_address))
+        wanted = {f"domain {domain}", f"location_id {bus << 8 | slot << 3 | function}"}
+        for node in self._kfd.glob("topology/nodes/*"):
+            with suppress(PermissionError):  # a card that this container was not given
+                if wanted <= set((node / "properties").read_text().splitlines()):
+                    return (node / "gpu_id").read_text().strip()
+        return None
 
     def _in_millions(self, file: str) -> float | None:
         """The files hold hertz and microwatts."""

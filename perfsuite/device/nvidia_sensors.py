@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable
+from typing import Any
 
 import pynvml
 
@@ -39,7 +40,11 @@ class NvidiaSensors:
             throttling=None if reasons is None else ",".join(sorted(causes)),
         )
 
-    def _ask(self, query: Callable[..., int], *arguments: int) -> int | None:
+    def other_processes(self) -> int | None:
+        processes = self._ask(pynvml.nvmlDeviceGetComputeRunningProcesses)
+        return len(processes) - 1 if processes else None
+
+    def _ask(self, query: Callable[..., Any], *arguments: int) -> Any:
         try:
             return None if self._handle is None else query(self._handle, *arguments)
         except pynvml.NVMLError:

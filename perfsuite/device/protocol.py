@@ -21,10 +21,19 @@ class Sensors(Protocol):
     def read(self) -> Telemetry:
         """The state now. Throttling covers the time since the last read, where the card counts."""
 
+    def other_processes(self) -> int | None:
+        """How many compute on the card besides this one, which must have launched a kernel.
+
+        A count, since a container hides which process id is ours. None if the driver won't say.
+        """
+
 
 class NoSensors:
     def read(self) -> Telemetry:
         return Telemetry()
+
+    def other_processes(self) -> int | None:
+        return None
 
 
 class Device(Protocol):

@@ -1,0 +1,125 @@
+"""What `doctor` observes: a kernel timed against a copy of itself, and the versions of HIP."""
+
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from perfsuite.errors import NoAnswerError
+from perfsuite.measure.own_kernels import OwnKernels
+from perfsuite.measure.stopwatch import BareLaunches
+from perfsuite.measure.watchdog import time_limit
+from perfsuite.model.archs import CPU
+from perfsuite.model.build import BuildSpec
+from perfsuite.model.case import Launch, Scalar
+from perfsuite.model.options import CacheState
+from perfsuite.model.record import Telemetry
+from perfsuite.stats.estimate import estimate
+
+if TYPE_CHECKING:
+    from perfsuite.measure.bench import Bench
+
+_PROBE_FILE = "probe.hip"
+# Tens of microseconds on either, like the kernels that people track.
+_GPU_STEPS, _CPU_STEPS = 2048, 32_768
+_GPU_THREADS_PER_CU = 256
+_ORDER_OF_A_ROUND = (0, 1, 1, 0) * 3  # so that a drift falls on both copies alike
+_MOST_ROUNDS, _FEWEST_ROUNDS, _BUDGET_S = 100, 12, 1.0
+_TIMEOUT_S = 30.0
+
+# In a process of its own, since a runtime that does not suit the binding may crash.
+_ASK_VERSIONS = """
+from hip import hip
+print(hip.HIP_VERSION, flush=True)
+print(hip.hipRuntimeGetVersion()[1])
+"""
+
+
+@dataclass(frozen=True)
+class Health:
+    """As one process saw it."""
+
+    floor_us: float
+    rounds_us: list[tuple[float, float]]  # the latency of each of two copies of one kernel
+    telemetry: Telemetry
+    other_processes: int | None
+
+
+@dataclass(frozen=True)
+class HipVersions:
+    """Major and minor. hip-python's own number is ROCm's, which need not be HIP's."""
+
+    binding: tuple[int, int] | None  # the HIP that hip-python was generated from
+    runtime: tuple[int, int] | None
+    failure: str  # why one of them is None
+
+
+def probe_spec() -> BuildSpec:
+    source = (Path(__file__).parent / "kernels" / _PROBE_FILE).read_bytes()
+    return BuildSpec(_PROBE_FILE, ((_PROBE_FILE, source),), ("probe",))
+
+
+def examine(bench: "Bench") -> Health:
+    """The worker's job."""
+    device = bench.device
+    is_cpu = device.info.arch == CPU
+    steps = _CPU_STEPS if is_cpu else _GPU_STEPS
+    blocks, threads = (1, 1) if is_cpu else (device.info.cu_count, _GPU_THREADS_PER_CU)
+    results = np.zeros(blocks * threads, np.uint32)
+    address = device.allocate(results.nbytes)
+    arguments = (Scalar("u64", address), Scalar("u32", steps))
+    launch = Launch("probe", (blocks, 1, 1), (threads, 1, 1), arguments)
+    copies = [OwnKernels(device, _PROBE_FILE, "probe").bind(launch) for _ in range(2)]
+    with time_limit(_TIMEOUT_S):
+        device.fill(address, 0, results.nbytes)
+        for queue in copies:
+            queue()
+        device.download(address, results)
+    if results[-1] != _expected_result(len(results) - 1, steps):
+        raise NoAnswerError(
+            f"{device.info.name} gave a wrong result for a kernel of plain integers."
+        )
+
+    floor_us = bench.stopwatch.floor_us(CacheState.COLD)
+    device.sensors.read()
+    rounds_us = _time_rounds(bench, [BareLaunches([queue]) for queue in copies])
+    health = Health(floor_us, rounds_us, device.sensors.read(), device.sensors.other_processes())
+    device.free(address)
+    return health
+
+
+def hip_versions() -> HipVersions:
+    command = [sys.executable, "-P", "-c", _ASK_VERSIONS]
+    try:
+        done = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", timeout=_TIMEOUT_S
+        )
+    except subprocess.TimeoutExpired:
+        return HipVersions(None, None, f"no answer in {_TIMEOUT_S:g} s")
+    numbers = [int(line) for line in done.stdout.splitlines() if line.isdigit() and int(line)]
+    binding, runtime, *_ = [*(divmod(number // 100_000, 100) for number in numbers), None, None]
+    errors = [line for line in done.stderr.splitlines() if "Error: " in line]
+    return HipVersions(binding, runtime, errors[-1] if errors else f"exit {done.returncode}")
+
+
+def _time_rounds(bench: "Bench", copies: list[BareLaunches]) -> list[tuple[float, float]]:
+    order = [copies[index] for index in _ORDER_OF_A_ROUND]
+    deadline = time.monotonic() + _BUDGET_S
+    rounds_us: list[tuple[float, float]] = []
+    while len(rounds_us) < (_MOST_ROUNDS if time.monotonic() < deadline else _FEWEST_ROUNDS):
+        samples_us = bench.stopwatch.time_us(order, CacheState.COLD, _TIMEOUT_S)
+        by_copy: tuple[list[float], list[float]] = ([], [])
+        for index, sample_us in zip(_ORDER_OF_A_ROUND, samples_us, strict=True):
+            by_copy[index].append(sample_us)
+        rounds_us.append((estimate(by_copy[0]).value, estimate(by_copy[1]).value))
+    return rounds_us
+
+
+def _expected_result(state: int, steps: int) -> int:
+    for _ in range(steps):
+        state = ((state ^ (state >> 15)) * 69069 + 1) % 2**32
+    return state

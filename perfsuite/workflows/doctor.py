@@ -1,0 +1,251 @@
+"""Is this machine fit to measure on? Each check reports, and none stops the others."""
+
+import math
+import statistics
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from perfsuite.errors import Exit, InputError, PerfsuiteError, suggest
+from perfsuite.git.repository import GitError, Repository
+from perfsuite.measure.health import Health, HipVersions, examine, hip_versions, probe_spec
+from perfsuite.measure.lab import Lab
+from perfsuite.measure.worker import WorkerLost
+from perfsuite.model.archs import ARCHS, CPU, Platform, platform_of
+from perfsuite.model.build import BuildFailure
+from perfsuite.model.device import DeviceInfo
+from perfsuite.model.options import DeviceChoice
+from perfsuite.model.record import Telemetry
+from perfsuite.paths import cache_dir
+from perfsuite.stats.paired import DEFAULT_THRESHOLD, Finding, judge
+from perfsuite.toolchain.builder import Builder
+
+PROCESSES = 3  # the fewest that show whether one of them is the odd one
+# The shortest kernels that perfsuite is meant for: a floor above this is most of their reading.
+HIGH_FLOOR_US = 7.0
+_FAILURES = (PerfsuiteError, WorkerLost, OSError)
+
+
+class Level(StrEnum):
+    OK = "ok"
+    NOTE = "note"  # worth knowing, and no bar to measuring
+    PROBLEM = "problem"
+    UNUSABLE = "unusable"  # the device or arch cannot be had at all
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    level: Level
+    summary: str
+    remedy: str | None = None
+    figures: Mapping[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    device: DeviceInfo | None
+    checks: list[Check]
+
+    @property
+    def exit_code(self) -> Exit:
+        levels = {check.level for check in self.checks}
+        if Level.UNUSABLE in levels:
+            return Exit.NO_ANSWER
+        return Exit.GATE_FAILED if Level.PROBLEM in levels else Exit.OK
+
+
+def diagnose(
+    choice: DeviceChoice, archs: Sequence[str], notify: Callable[[str], None] = lambda _: None
+) -> Diagnosis:
+    """Waits its turn for the device, as a run does, so that it disturbs no measurement."""
+    for arch in archs:
+        if platform_of(arch) is None:
+            raise InputError(
+                f"--arch: doctor cannot check {arch!r}. {suggest(arch, [CPU, *ARCHS])}"
+            )
+    checks = [_check_git(), _check_cache()]
+    with Lab(choice, notify=notify) as lab:
+        device = None
+        try:
+            device = lab.device
+            checks += _check_device(device, archs)
+        except _FAILURES as error:
+            checks.append(_failed("device", Level.UNUSABLE, error, "Repair or reload the driver."))
+        needed = [*([device.arch] if device else []), *archs]
+        platforms = set(map(platform_of, needed))
+        needs_rocm = choice is DeviceChoice.HIP or Platform.AMD in platforms
+        if needs_rocm or (choice is not DeviceChoice.CUDA and Platform.NVIDIA not in platforms):
+            checks.append(check_versions(hip_versions(), needs_rocm))
+        amd_archs = [arch for arch in ARCHS if platform_of(arch) is Platform.AMD]
+        for arch in dict.fromkeys([*needed, *([] if archs else amd_archs)]):
+            checks.append(_check_compiler(arch, Level.PROBLEM if arch in needed else Level.NOTE))
+        if device:
+            checks += _check_timing(lab)
+    return Diagnosis(device, checks)
+
+
+def check_versions(versions: HipVersions, needs_rocm: bool) -> Check:
+    level = Level.PROBLEM if needs_rocm else Level.NOTE
+    if versions.binding is None:
+        remedy = "Install hip-python, which needs x86-64 Linux."
+        return Check("runtime", level, f"hip-python does not load: {versions.failure}", remedy)
+    binding = "hip-python is for HIP {}.{}".format(*versions.binding)
+    if versions.runtime is None:
+        summary = f"{binding}, and finds no ROCm runtime, which only an AMD GPU needs"
+        remedy = "Install ROCm. Set ROCM_PATH to it; before hip-python 10, also LD_LIBRARY_PATH."
+        return Check("runtime", level, summary, remedy, asdict(versions))
+    runtime = "{}.{}".format(*versions.runtime)
+    summary = f"{binding}, and the runtime is HIP {runtime}"
+    figures = {"binding": versions.binding, "runtime": versions.runtime}
+    if versions.binding == versions.runtime:
+        return Check("runtime", Level.OK, summary, figures=figures)
+    # HIP keeps its binary interface within a major version.
+    level = Level.NOTE if versions.binding[0] == versions.runtime[0] else level
+    remedy = f"Install the hip-python release that has the number of your ROCm (HIP {runtime})."
+    return Check("runtime", level, summary, remedy, figures)
+
+
+def check_health(processes: Sequence[Health], is_gpu: bool) -> Iterator[Check]:
+    if is_gpu:
+        # The first: the driver may still list a worker that has just ended.
+        yield _check_company(processes[0].other_processes)
+        yield _check_throttling([process.telemetry for process in processes])
+    floor_us = statistics.median(process.floor_us for process in processes)
+    if min(min(pair) for process in processes for pair in process.rounds_us) <= 0:
+        summary = f"a kernel read no longer than the timer's own floor of {floor_us:.2f} us"
+        yield Check("timer", Level.PROBLEM, summary, "Free the card, or update its driver.")
+        return
+    yield _check_floor(floor_us)
+    yield _check_noise(processes, is_gpu)
+    yield _check_drift(processes)
+
+
+def _check_git() -> Check:
+    try:
+        return Check("git", Level.OK, Repository(Path("/")).text("version"))
+    except GitError as error:
+        return Check("git", Level.PROBLEM, str(error), "Install git.")
+
+
+def _check_cache() -> Check:
+    try:
+        cache_dir().mkdir(parents=True, exist_ok=True)
+        with TemporaryFile(dir=cache_dir(), buffering=0) as file:
+            file.write(b"room")
+    except OSError as error:
+        remedy = "Make room, or set PERFSUITE_CACHE to a folder that you can write."
+        return Check("cache", Level.PROBLEM, str(error), remedy)
+    return Check("cache", Level.OK, str(cache_dir()))
+
+
+def _check_device(device: DeviceInfo, archs: Sequence[str]) -> Iterator[Check]:
+    if device.arch == CPU:
+        summary = f"{device.name}: it times portable kernels, and only checks those for AMD GPUs"
+        remedy = "If there should be a GPU, --device hip or --device cuda says what is wrong."
+        yield Check("device", Level.NOTE, summary, remedy)
+    else:
+        facts = (device.arch, f"{device.cu_count} CUs", device.runtime, f"driver {device.driver}")
+        yield Check("device", Level.OK, f"{device.name}: {', '.join(facts)}")
+    for arch in dict.fromkeys(archs):
+        if arch != device.arch:
+            summary = f"{arch} was asked for, but the device is {device.arch}"
+            remedy = "Use a runner that has it, or choose the card with HIP_VISIBLE_DEVICES."
+            yield Check("arch", Level.UNUSABLE, summary, remedy)
+
+
+def _check_compiler(arch: str, level: Level) -> Check:
+    name, remedy = f"compiler {arch}", "Repair it, or choose another with PERFSUITE_COMPILER."
+    try:
+        built = Builder(arch).build(probe_spec())
+    except _FAILURES as error:
+        return _failed(name, level, error, remedy)
+    if isinstance(built, BuildFailure):
+        first_line = built.log.partition("\n")[0]
+        return Check(name, level, f"{built.compiler} builds no kernel: {first_line}", remedy)
+    return Check(name, Level.OK, built.compiler)
+
+
+def _check_timing(lab: Lab) -> list[Check]:
+    processes = []
+    try:
+        worker = lab.site().worker
+        for _ in range(PROCESSES):
+            processes.append(worker.call(examine))
+            worker.close()
+    except _FAILURES as error:
+        remedy = "Mend the problems above; if there are none, see the driver's messages in dmesg."
+        if isinstance(error, OSError):
+            remedy = "Check that you can write PERFSUITE_LOCKS and PERFSUITE_CACHE."
+        return [_failed("test kernel", Level.UNUSABLE, error, remedy)]
+    return list(check_health(processes, is_gpu=lab.device.arch != CPU))
+
+
+def _check_company(others: int | None) -> Check:
+    name, figures = "other processes", {"count": others}
+    if others is None:
+        remedy = "Look with amd-smi or nvidia-smi on the host, outside any container."
+        return Check(name, Level.NOTE, "the driver does not say", remedy, figures)
+    if others:
+        remedy = "Stop them or use another card. `amd-smi process` or `nvidia-smi` names them."
+        return Check(name, Level.PROBLEM, f"{others} on this card", remedy, figures)
+    return Check(name, Level.OK, "none on this card", figures=figures)
+
+
+def _check_throttling(readings: Sequence[Telemetry]) -> Check:
+    name, figures = "throttling", asdict(readings[-1])
+    known = [reading.throttling for reading in readings if reading.throttling is not None]
+    if not known:
+        remedy = "On AMD, install the amdsmi package of your ROCm."
+        return Check(name, Level.NOTE, "the card does not say", remedy, figures)
+    causes = sorted(set(",".join(known).split(",")) - {""})
+    if not causes:
+        return Check(name, Level.OK, "none under a light load", figures=figures)
+    # A flag with no cause may mean no more than that the card is idling.
+    level = Level.NOTE if causes == ["unspecified"] else Level.PROBLEM
+    remedy = "Check its cooling and power supply, or have its clocks fixed at a rate it can hold."
+    return Check(name, level, f"under a light load: {', '.join(causes)}", remedy, figures)
+
+
+def _check_floor(floor_us: float) -> Check:
+    summary = f"its floor of {floor_us:.2f} us is taken off each reading"
+    if floor_us <= HIGH_FLOOR_US:
+        return Check("timer", Level.OK, summary, figures={"floor_us": floor_us})
+    remedy = "Trust short kernels less here. Check that no profiler or debug setting is active."
+    return Check("timer", Level.NOTE, summary, remedy, {"floor_us": floor_us})
+
+
+def _check_noise(processes: Sequence[Health], is_gpu: bool) -> Check:
+    """By the test that `compare` uses: it must be able to call identical code the same."""
+    log_ratios = [math.log(b / a) for process in processes for a, b in process.rounds_us]
+    spread = statistics.median(map(abs, log_ratios))
+    figures = {"rounds": len(log_ratios), "median_difference": spread}
+    summary = f"identical code differs by {spread:.2%} in the median of {len(log_ratios)} rounds"
+    if judge(log_ratios).finding is Finding.SAME:
+        return Check("noise", Level.OK, summary, figures=figures)
+    summary += f", which hides a change of {DEFAULT_THRESHOLD:.0%}"
+    remedy = "Stop other work on this machine, or raise the threshold of a comparison."
+    return Check("noise", Level.PROBLEM if is_gpu else Level.NOTE, summary, remedy, figures)
+
+
+def _check_drift(processes: Sequence[Health]) -> Check:
+    """Never a problem: verdicts come from pairs within one process."""
+    latencies_us = [statistics.median(a for a, _ in each.rounds_us) for each in processes]
+    spread = max(latencies_us) / min(latencies_us) - 1
+    figures = {"latencies_us": latencies_us, "range": spread}
+    summary = f"a {min(latencies_us):.1f} us kernel ranges over {spread:.2%} between processes"
+    if spread <= DEFAULT_THRESHOLD:
+        return Check("drift", Level.OK, summary, figures=figures)
+    remedy = "Nightly series will be this noisy. Fixed clocks and an idle host steady them."
+    return Check("drift", Level.NOTE, summary, remedy, figures)
+
+
+def _failed(name: str, level: Level, error: Exception, remedy: str) -> Check:
+    """Our own errors have the cause as their first sentence, and most a remedy after it."""
+    message = error.reason if isinstance(error, WorkerLost) else str(error)
+    cause, _, advice = message.partition(". ")
+    if isinstance(error, PerfsuiteError) and advice and "\n" not in message:
+        return Check(name, level, cause, advice)
+    return Check(name, level, message, remedy)
