@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from perfsuite.model.build import BuildSpec
+from perfsuite.toolchain.amd_targets import wave_size
 from perfsuite.toolchain.clang import KERNEL_OPTIONS, OUR_HEADERS, Clang
 from perfsuite.toolchain.compiler import (
     MAIN_SOURCE,
@@ -56,7 +57,8 @@ class AmdClang:
             self.clang.run(folder, *rocm, *options, "-c", "-o", "perfsuite.so")
         else:
             # Step by step, because the driver would look for an `lld` that ziglang lacks.
-            bare = ("-nogpuinc", "-nogpulib", *OUR_HEADERS)
+            waves = f"-DPERFSUITE_WAVE_SIZE={wave_size(self.arch, spec.flags)}"
+            bare = ("-nogpuinc", "-nogpulib", waves, *OUR_HEADERS)
             self.clang.run(folder, *bare, *options, "-S", "-o", "perfsuite.s")
             target = ["--target=amdgcn-amd-amdhsa", f"-mcpu={self.arch}"]
             target += [flag for flag in spec.flags if "wavefrontsize" in flag]

@@ -3,12 +3,23 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from perfsuite.model.archs import CPU, Target
+from perfsuite.model.archs import CPU
 from perfsuite.model.build import BuildSpec
 from perfsuite.toolchain import host
-from perfsuite.toolchain.amd_targets import DEFAULT_LDS_BYTES, LDS_BYTES, predefined_macros
+from perfsuite.toolchain.amd_targets import (
+    DEFAULT_LDS_BYTES,
+    LDS_BYTES,
+    predefined_macros,
+    wave_size,
+)
 from perfsuite.toolchain.clang import KERNEL_OPTIONS, OUR_HEADERS, Clang
-from perfsuite.toolchain.compiler import MAIN_SOURCE, Compiled, main_source, preprocessor_options
+from perfsuite.toolchain.compiler import (
+    MAIN_SOURCE,
+    Compiled,
+    CompileError,
+    main_source,
+    preprocessor_options,
+)
 from perfsuite.toolchain.cpu_assembly import complete_assembly
 
 HOST_OPTIONS = (
@@ -86,20 +97,27 @@ class CpuCompiler:
         )
         path = folder / "perfsuite.s"
         assembly, static_lds_bytes = complete_assembly(path.read_text("latin-1"), len(spec.entries))
+        for entry, size_bytes in zip(spec.entries, static_lds_bytes, strict=True):
+            if size_bytes > self._lds_limit_bytes:
+                raise CompileError(
+                    f"error: {entry} uses {size_bytes} bytes of LDS, "
+                    f"and {self.arch} has {self._lds_limit_bytes}"
+                )
         path.write_text(assembly, "latin-1")
         self.clang.run(folder, HOST_OPTIONS[0], "-c", "perfsuite.s", "-o", "perfsuite.o")
         self.clang.link_shared(folder, "-Bsymbolic", "perfsuite.o", "-o", "perfsuite.so")
         image = (folder / "perfsuite.so").read_bytes()
         return read_cpu_object(image, spec.entries, static_lds_bytes)
 
+    @property
+    def _lds_limit_bytes(self) -> int:
+        return LDS_BYTES.get(self.arch, DEFAULT_LDS_BYTES)
+
     def _macros(self, spec: BuildSpec) -> list[str]:
-        wave_size = Target.typical(self.arch).wave_size
-        if self.arch != CPU and "-mwavefrontsize64" in spec.flags:
-            wave_size = 64
         macros = [
             "PERFSUITE_CPU",
-            f"PERFSUITE_WAVE_SIZE={wave_size}",
-            f"PERFSUITE_LDS_BYTES={LDS_BYTES.get(self.arch, DEFAULT_LDS_BYTES)}",
+            f"PERFSUITE_WAVE_SIZE={wave_size(self.arch, spec.flags)}",
+            f"PERFSUITE_LDS_BYTES={self._lds_limit_bytes}",
             "__HIPCC__",
             "__HIP_DEVICE_COMPILE__",
         ]

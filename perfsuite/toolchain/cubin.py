@@ -14,13 +14,15 @@ MAX_THREADS = 0x05
 MIN_STACK_SIZE = 0x12
 PARAMETER_INFO = 0x17
 REGISTER_COUNT = 0x2F
-CODE_AND_DATA = (".text.", ".nv.constant", ".nv.global", ".nv.shared.", ".nv.info.")
+CODE_AND_DATA = (".text.", ".nv.constant", ".nv.global", ".nv.shared.")
+# From sm_90 on, a kernel's section of shared memory begins with this much for the system.
+RESERVED_LDS_BYTES = 1024
 
 
 def read_cubin(image: bytes, symbols: Mapping[str, str]) -> Compiled:
     elf = Elf(image)
     entries = {name: _entry(elf, symbol) for name, symbol in symbols.items()}
-    return Compiled(image, elf.hash_of(lambda s: s.name.startswith(CODE_AND_DATA[:4])), entries)
+    return Compiled(image, elf.hash_of(lambda s: s.name.startswith(CODE_AND_DATA)), entries)
 
 
 def _entry(elf: Elf, symbol: str) -> Entry:
@@ -39,9 +41,10 @@ def _entry(elf: Elf, symbol: str) -> Entry:
         if value.startswith(own_index)
     }
     shared = elf.sections.get(f".nv.shared.{symbol}")
+    reserved_bytes = RESERVED_LDS_BYTES if ".nv.shared.reserved.0" in elf.sections else 0
     resources = Resources(
         vgprs=figures.get(REGISTER_COUNT),
-        lds_bytes=shared.size_bytes if shared else 0,
+        lds_bytes=max(shared.size_bytes - reserved_bytes, 0) if shared else 0,
         scratch_bytes=figures.get(MIN_STACK_SIZE),
         code_bytes=elf.sections[f".text.{symbol}"].size_bytes,
     )

@@ -1,8 +1,36 @@
+// The device side of HIP, for compilers that have none: plain clang for AMD or the CPU, and NVRTC.
+// hiprtc has its own built in. Kernels get macros such as T and N on the command line, so these
+// headers use no short names in capitals.
 #pragma once
+
+#if defined(__CUDACC_RTC__)
+#include <perfsuite/nvidia.h>
+#elif !defined(__HIPCC_RTC__)
 #ifdef PERFSUITE_CPU
 #include <perfsuite/cpu.h>
-using size_t = __SIZE_TYPE__;
-constexpr int warpSize = PERFSUITE_WAVE_SIZE;
-__forceinline__ void __syncthreads() { perfsuite::sync_workgroup(); }
-__forceinline__ void __threadfence_system() { perfsuite::fence_system(); }
+#else
+#include <perfsuite/amd.h>
+#endif
+#include <perfsuite/atomics.h>
+#include <perfsuite/bits.h>
+#include <perfsuite/math.h>
+#include <perfsuite/vectors.h>
+#include <perfsuite/waves.h>
+#endif
+
+#include <assert.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifndef HIP_DYNAMIC_SHARED
+#define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
+#endif
+#ifndef INFINITY
+#ifdef __CUDACC_RTC__
+#define INFINITY __builtin_bit_cast(float, 0x7F800000)
+#define NAN __builtin_bit_cast(float, 0x7FC00000)
+#else
+#define INFINITY __builtin_inff()
+#define NAN __builtin_nanf("")
+#endif
 #endif

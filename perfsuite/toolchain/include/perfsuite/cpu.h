@@ -85,12 +85,16 @@ __forceinline__ void sync_workgroup() {
       nullptr, true);
 }
 
-__forceinline__ void pause_wave() {
+// Also lets the other lanes and waves run, since a fence may stand in a loop that waits for them.
+__forceinline__ void fence_workgroup() {
   meet([](const Meeting&) { perfsuite_pause_wave(); }, nullptr);
 }
 
-__forceinline__ void fence_workgroup() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
-__forceinline__ void fence_device() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
-__forceinline__ void fence_system() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+__forceinline__ void fence_device() {
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  fence_workgroup();
+}
+
+__forceinline__ void fence_system() { fence_device(); }
 
 }  // namespace perfsuite

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <perfsuite/cpu_abi.h>
+#include <perfsuite/cpu_floats.h>
 
 // cpu_assembly.py points every `extern __shared__` array here.
 extern "C" {
