@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -59,7 +60,9 @@ class HipVersions:
 
 
 def probe_spec() -> BuildSpec:
+    """Never the same twice, or the build cache would vouch for a compiler that has since broken."""
     source = (Path(__file__).parent / "kernels" / _PROBE_FILE).read_bytes()
+    source += f"// {uuid.uuid4()}\n".encode()
     return BuildSpec(_PROBE_FILE, ((_PROBE_FILE, source),), ("probe",))
 
 

@@ -9,6 +9,8 @@ from perfsuite.measure import health
 from perfsuite.measure.health import Health, HipVersions, hip_versions
 from perfsuite.model.options import DeviceChoice
 from perfsuite.model.record import Telemetry
+from perfsuite.toolchain.amd_compiler import AmdClang
+from perfsuite.toolchain.compiler import CompileError
 from perfsuite.workflows import doctor
 from perfsuite.workflows.doctor import Diagnosis, Level, check_health, check_versions, diagnose
 from tests.scratch import run_module
@@ -59,6 +61,16 @@ def test_a_broken_machine_is_reported_in_full(monkeypatch, tmp_path):
     checks = by_name(diagnose(DeviceChoice.CPU, ["cpu"]).checks)
     assert {checks[name].level for name in ("git", "cache", "compiler cpu")} == {Level.PROBLEM}
     assert checks["device"].level is Level.UNUSABLE
+
+
+def test_an_earlier_build_does_not_vouch_for_the_compiler(monkeypatch):
+    def broken(*_):
+        raise CompileError("cannot load it")
+
+    monkeypatch.setenv("PERFSUITE_COMPILER", "zig")
+    assert doctor._check_compiler("gfx942", Level.PROBLEM).level is Level.OK
+    monkeypatch.setattr(AmdClang, "compile", broken)
+    assert "cannot load it" in doctor._check_compiler("gfx942", Level.PROBLEM).summary
 
 
 def test_a_lock_folder_that_cannot_be_used_is_reported(monkeypatch, tmp_path):
