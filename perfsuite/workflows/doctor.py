@@ -16,10 +16,10 @@ from perfsuite.measure.worker import WorkerLost
 from perfsuite.model.archs import ARCHS, CPU, Platform, platform_of
 from perfsuite.model.build import BuildFailure
 from perfsuite.model.device import DeviceInfo
-from perfsuite.model.options import DeviceChoice
+from perfsuite.model.options import DEFAULT_THRESHOLD, DeviceChoice
 from perfsuite.model.record import Telemetry
 from perfsuite.paths import cache_dir
-from perfsuite.stats.paired import DEFAULT_THRESHOLD, Finding, judge
+from perfsuite.stats.paired import Finding, judge
 from perfsuite.toolchain.builder import Builder
 
 PROCESSES = 3  # the fewest that show whether one of them is the odd one
