@@ -38,6 +38,10 @@ def detect(
     archs: Archs = None,
     branch: BranchName = None,
     threshold: Threshold = None,
+    commit: Annotated[
+        str | None,
+        typer.Option(metavar="REV", help="Revision or label, where FILE has none. Default: HEAD."),
+    ] = None,
     decimal: Decimal = None,
     date_order: Dates = None,
     store_folder: StoreFolder = None,
@@ -49,12 +53,16 @@ def detect(
     from perfsuite.report.output import note, print_json
 
     if file is None:
+        if commit or decimal or date_order:
+            raise InputError("--commit, --decimal and --date-order apply only to a FILE.")
         history = _read_store(open_store(store_folder), branch, threshold)
     else:
         from perfsuite.importers.reading import ImportOptions, read_results
 
         repository = _find_repository()
-        options = ImportOptions(repository=repository, decimal=decimal, date_order=date_order)
+        options = ImportOptions(
+            commit=commit, repository=repository, decimal=decimal, date_order=date_order
+        )
         imported = read_results(file, options)
         for line in imported.skipped_lines():
             note(line)
@@ -138,8 +146,6 @@ def triage(
 
 def _read_store(store: "Store", branch: str | None, threshold: float | None) -> "History":
     """Also stores the ids of new alerts, so that the ids it shows will last."""
-    from dataclasses import replace
-
     from perfsuite.history.decisions import remember
     from perfsuite.report.output import note
 
@@ -148,12 +154,10 @@ def _read_store(store: "Store", branch: str | None, threshold: float | None) -> 
         note(f"warning: left out the damaged file {path}: {problem}")
     _require_results(history, f"The store {store.root}")
     try:
-        remember(store, history, [f for f in history.findings if f.needs_attention])
+        return remember(store, history, [f for f in history.findings if f.needs_attention])
     except OSError as error:
         note(f"warning: new findings' ids may change, since they could not be stored: {error}")
         return history
-    findings = [replace(f, is_stored=f.is_stored or f.needs_attention) for f in history.findings]
-    return replace(history, findings=findings)
 
 
 def _analyse(store: "Store", branch: str | None, threshold: float | None) -> "History":

@@ -4,6 +4,7 @@ A `History` is a snapshot: analyse again to see the effect.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from perfsuite.history.analysis import History
 from perfsuite.history.documents import (
@@ -22,10 +23,12 @@ from perfsuite.history.identity import anchor_of
 from perfsuite.store.store import Store
 
 
-def remember(store: Store, history: History, findings: Iterable[Finding]) -> None:
-    """Fix their ids, before those are shown to anyone. Stores nothing if all are fixed already."""
-    if anchors := tuple(anchor_of(f, history.timeline) for f in findings if not f.is_stored):
+def remember(store: Store, history: History, findings: Iterable[Finding]) -> History:
+    """Keep their ids, before those are shown to anyone. Returns the history, with them stored."""
+    new = {f.id: replace(f, is_stored=True) for f in findings if not f.is_stored}
+    if anchors := tuple(anchor_of(finding, history.timeline) for finding in new.values()):
         store.add_document(TRIAGE_DOCUMENTS, Sighting(anchors=anchors).model_dump(mode="json"))
+    return replace(history, findings=[new.get(f.id, f) for f in history.findings])
 
 
 def decide(

@@ -53,14 +53,18 @@ def identify(
         first = timeline.positions.get(before or "", last - 1) + 1
         votes = Counter(
             number
-            for member in anchor.members
-            for low, high, number in spans.get((anchor.kind, member.series), [])
-            if low <= last and first <= high
+            for key in {member.series for member in anchor.members}
+            for number in {n for lo, hi, n in spans[anchor.kind, key] if lo <= last and first <= hi}
         )
         if not votes:
             lapsed.setdefault(anchor.id, anchor)
         elif anchor.id not in owners:
-            owners[anchor.id] = votes.most_common(1)[0][0]
+            # A series can step twice within the bounds, so the closer likeness breaks a tie.
+            ranks = {
+                n: (count, *_likeness(anchor, findings[n]), n not in claims, -n)
+                for n, count in votes.items()
+            }
+            owners[anchor.id] = max(ranks, key=ranks.__getitem__)
             claims[owners[anchor.id]].append(anchor.id)
 
     taken = {anchor.id for anchor in anchors}
@@ -76,6 +80,10 @@ def identify(
     for anchor in lapsed.values():
         if anchor.id not in owners:
             yield _no_longer_seen(anchor, series), {anchor.id}
+
+
+def _likeness(anchor: Anchor, finding: Finding) -> tuple[bool, bool]:
+    return anchor.commit == finding.commit, anchor.cause is finding.cause
 
 
 def _no_longer_seen(anchor: Anchor, series: Mapping[SeriesKey, Series]) -> Finding:

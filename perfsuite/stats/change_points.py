@@ -15,7 +15,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from perfsuite.stats.step_windows import NOISE_FLOOR, Flags, Floats, Indices, StepWindows
+from perfsuite.stats.step_windows import (
+    FEW_POINTS,
+    NOISE_FLOOR,
+    Flags,
+    Floats,
+    Indices,
+    StepWindows,
+)
 
 # Quiet series wander by up to this much with no change of code. Smaller steps add up as creep.
 SMALLEST_STEP = 0.01
@@ -206,6 +213,7 @@ class _Search:
         index = np.arange(len(self._logs))
         jumps = np.abs(self._logs - self._logs[np.maximum(index - 1, self._first)])
         typical = _sorted_within(jumps, self._counts)[self._starts + (self._counts - 1) // 2]
+        typical = np.where(self._counts > FEW_POINTS, typical, 0)
         large = jumps > np.maximum(4 * np.repeat(typical, self._counts), SMALLEST_STEP)
         return np.flatnonzero(large & self._may_be_short(index))
 
@@ -254,7 +262,8 @@ class _Search:
         margin = np.where(exceptional, np.maximum(margin, 0), margin)
         is_wander = np.abs(windows.size) < np.log1p(SMALLEST_STEP)
         is_mode_flip = windows.is_mode_flip() & ~self._is_rare_hint[cuts]
-        return np.where(is_wander | is_mode_flip, np.minimum(failing, -1), margin)
+        passed_by: Floats = np.where(is_wander | is_mode_flip, np.minimum(failing, -1), margin)
+        return passed_by
 
     def _is_weakest(self, cuts: Indices, margin: Floats) -> Flags:
         apart = np.diff(self._first[cuts]) != 0

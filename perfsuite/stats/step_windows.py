@@ -22,6 +22,7 @@ NOISE_FLOOR = 0.0005
 # The noise that is assumed before any is seen, with the weight of one point. Between processes,
 # identical code on an H200 ranges over 0.1% to 7%.
 PRIOR_NOISE = 0.02
+FEW_POINTS = 4  # so few may all be steps, so their scatter is no measure of noise
 # Noise is read from this quantile. The median would be blind to a second mode.
 _NOISE_QUANTILE, _NOISE_QUANTILE_SIGMAS = 0.75, 1.15
 _CLIP_SIGMAS = 2.0  # an outlier counts as if it lay this far out
@@ -115,6 +116,8 @@ class StepWindows:
         largest = np.where(self._valid, np.abs(self._residuals), 0).max(axis=1)
         count = self._jumps[1].sum(axis=1)
         noise = np.sqrt((count * self.noise**2 + PRIOR_NOISE**2) / (count + 1))
+        is_sparse = self._in_series.sum(axis=1) <= FEW_POINTS
+        noise = np.where(is_sparse, np.minimum(noise, PRIOR_NOISE), noise)
         # Six sigmas, and more while there are few points to tell sigma from.
         credible = np.maximum(2 * largest, 6 * noise * (1 + 2 / (count + 1)))
         ratio: Floats = np.abs(self.size) / credible

@@ -45,6 +45,8 @@ def test_detect_reads_a_file_and_stores_nothing(perfsuite, lab, tmp_path):
     (change,) = json.loads(perfsuite("detect", "results.csv", "--json").stdout)["changes"]
     assert (change["commit"], change["cause"], change["ratio"] < 1) == ("build-12", "unknown", True)
     assert not lab.store.root.exists()
+    with pytest.raises(InputError, match="only to a FILE"):
+        perfsuite("detect", "--commit", "HEAD")
 
 
 def test_the_table_explains_each_finding_and_keeps_text_as_text(perfsuite, lab):

@@ -137,6 +137,12 @@ def test_a_step_lies_at_the_first_commit_to_reuse_the_new_measurement(lab):
     assert finding.doubts == ("in the last few points",)
 
 
+def test_three_measurements_reused_across_a_branch_show_two_large_steps(lab):
+    lab.add([10] * 8 + [14] * 6 + [20] * 4, noise=0, reused_from="elsewhere")
+    assert lab.outline() == [("slower", 8), ("slower", 14)]
+    assert all(finding.to_remeasure for finding in lab.analyse().findings)
+
+
 def test_a_new_timing_method_is_never_a_regression(lab):
     methods = [Timing(method="old")] * 10 + [Timing(method="new")] * 20
     lab.add([10] * 10 + [20] * 10 + [25] * 10, timing=methods)

@@ -97,6 +97,17 @@ def test_a_stored_finding_that_new_data_explains_away_is_withdrawn(lab):
     assert (now.state, now.is_withdrawn) == ("dismissed", True)
 
 
+def test_two_steps_at_one_commit_keep_their_own_ids(lab):
+    nights = [lab.date(night) for night in range(30)]
+    commits = [*range(10), *[10] * 20]
+    code = ["old"] * 10 + ["new"] * 20
+    lab.add([10] * 10 + [12] * 10 + [15] * 10, at=commits, recorded_at=nights, fingerprint=code)
+    before = {finding.id: finding.cause for finding in lab.analyse().findings}
+    remember_all(lab)
+    assert sorted(before.values()) == ["code", "environment"]
+    assert {finding.id: finding.cause for finding in lab.analyse().findings} == before
+
+
 def test_remembering_twice_stores_once(lab):
     lab.add(STEP)
     remember_all(lab)
