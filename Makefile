@@ -9,7 +9,7 @@ demo: .venv/installed
 	$(BIN)/perfsuite demo .demo $(DEMO_FLAGS)
 
 test: .venv/installed
-	$(BIN)/pytest -n auto $(PYTEST_FLAGS)
+	$(BIN)/pytest -n auto --dist loadgroup $(PYTEST_FLAGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -46,3 +46,13 @@ def real_rocm():
     if os.environ.get("CI"):
         pytest.fail("CI must set PERFSUITE_TEST_ROCM")
     return pytest.skip("set PERFSUITE_TEST_ROCM to a ROCm runtime, as .ci/run does")
+
+
+@pytest.fixture(scope="session", params=["cpu", "cuda", "hip"])
+def device(request):
+    """Each kind of device in turn."""
+    from perfsuite.device.discovery import gpus_with_a_driver
+
+    if request.param != "cpu" and request.param not in gpus_with_a_driver():
+        pytest.skip(f"this machine has no {request.param} GPU")
+    return request.param

@@ -1,0 +1,71 @@
+"""The stopwatch and its guards, in a worker on each kind of device."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from perfsuite.measure.outcome import Rejected
+from perfsuite.measure.roofline import refuse_the_impossible, with_bounds
+from perfsuite.model.case import OperationSpec, Problem
+from perfsuite.model.device import DeviceInfo
+from perfsuite.model.options import CacheState
+from perfsuite.model.record import Work
+from perfsuite.ops.answer_key import AnswerKey
+from tests.samples import naive_files
+from tests.scratch import PROJECT, run_module
+
+MI300X = DeviceInfo("AMD Instinct MI300X", "gfx942", "0", 304, 64, 4 << 20, 2100, None, "HIP")
+BF16 = Problem(OperationSpec("gemm"), {}, dict.fromkeys("abc", "bf16"))
+
+
+def probe(name, device, cwd=PROJECT):
+    done = run_module("tests.measure.probes", name, device, cwd, cwd=PROJECT)
+    assert done.code == 0, done.err
+    return json.loads(done.out)
+
+
+def test_a_slow_host_is_outside_the_interval(device):
+    assert probe("median_us_with_a_20_ms_host_delay", device) < 10_000
+
+
+def test_cold_overwrites_twice_the_cache_before_each_launch_and_warm_does_not(device):
+    assert probe("flushes_in_caches", device) == {"cold": [2, 2, 2], "warm": []}
+
+
+def test_the_devices_reference_agrees_with_the_hosts_and_is_audited(device):
+    result = probe("device_reference", device)
+    assert result["error"] < 1e-12
+    assert "differs from the host's" in result["audit"]
+
+
+def test_a_kernel_quicker_than_its_device_allows_is_wrong(repo):
+    repo.write(naive_files())
+    outcome = probe("judged_on_a_slow_card", "cpu", repo.root)
+    assert (outcome["status"], outcome["latency_us"]) == ("wrong", None)
+    assert "arithmetic peak" in outcome["reason"]
+
+
+def test_negative_intervals_are_dropped_and_never_clamped(repo):
+    repo.write(naive_files())
+    assert set(probe("samples_of_a_faulty_timer", "cpu", repo.root)) == {5.0}
+
+
+def test_bounds_follow_the_vendors_figures_and_the_cu_count():
+    work = Work(flops=1307.4e6, traffic_bytes=5.3e6)
+    full, cut_down = (with_bounds(work, BF16, replace(MI300X, cu_count=n)) for n in (304, 76))
+    assert (full.compute_bound_us, full.memory_bound_us) == pytest.approx((1, 1), rel=0.001)
+    assert cut_down.compute_bound_us == pytest.approx(4, rel=0.001)
+    assert with_bounds(work, BF16, replace(MI300X, arch="gfx9999")) == work
+
+
+def test_bandwidth_binds_only_a_cold_cache():
+    key = AnswerKey({}, {}, {}, Work(flops=1), read_bytes=530e6)  # 100 us of reading
+    refuse_the_impossible(99, key, BF16, MI300X, CacheState.COLD)
+    refuse_the_impossible(50, key, BF16, MI300X, CacheState.WARM)
+    with pytest.raises(Rejected, match=r"2.00 times as fast as the device's memory bandwidth"):
+        refuse_the_impossible(50, key, BF16, MI300X, CacheState.COLD)
+
+
+def test_the_flush_knows_of_the_cache_that_hip_does_not_report():
+    assert MI300X.last_level_cache_bytes == 256 << 20
