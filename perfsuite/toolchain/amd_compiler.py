@@ -23,6 +23,7 @@ DEVICE_ONLY = (
     "--no-gpu-bundle-output",
     "-fuse-cuid=none",  # or a hash of the path and the options gets into the binary
 )
+ASSEMBLER_FLAGS = ("-mwavefrontsize", "-mcumode", "-mcode-object-version")
 
 
 @dataclass(frozen=True)
@@ -44,24 +45,25 @@ class AmdClang:
 
         source = main_source(spec, "hip/hip_runtime.h", entry_line=ENTRY_LINE)
         (folder / MAIN_SOURCE).write_text(source, encoding="utf-8")
-        options = [
+        self.clang.run(
+            folder,
             f"--offload-arch={self.arch}",
             *DEVICE_ONLY,
             *KERNEL_OPTIONS,
+            *self._header_options(spec),
             *preprocessor_options(spec),
             *spec.flags,
-            *("-xhip", MAIN_SOURCE),
-        ]
-        if self.rocm:
-            rocm = (f"--rocm-path={self.rocm}", f"-idirafter{self.rocm / 'include'}")
-            self.clang.run(folder, *rocm, *options, "-c", "-o", "perfsuite.so")
-        else:
-            # Step by step, because the driver would look for an `lld` that ziglang lacks.
-            waves = f"-DPERFSUITE_WAVE_SIZE={wave_size(self.arch, spec.flags)}"
-            bare = ("-nogpuinc", "-nogpulib", waves, *OUR_HEADERS)
-            self.clang.run(folder, *bare, *options, "-S", "-o", "perfsuite.s")
-            target = ["--target=amdgcn-amd-amdhsa", f"-mcpu={self.arch}"]
-            target += [flag for flag in spec.flags if "wavefrontsize" in flag]
-            self.clang.run(folder, *target, "-c", "perfsuite.s", "-o", "perfsuite.o")
-            self.clang.link_shared(folder, "--no-undefined", "perfsuite.o", "-o", "perfsuite.so")
+            *("-S", "-xhip", MAIN_SOURCE, "-o", "perfsuite.s"),
+        )
+        # Step by step, because the driver would look for an `lld` that ziglang lacks.
+        target = ["--target=amdgcn-amd-amdhsa", f"-mcpu={self.arch}", "-nogpulib"]
+        target += [flag for flag in spec.flags if flag.startswith(ASSEMBLER_FLAGS)]
+        self.clang.run(folder, *target, "-c", "perfsuite.s", "-o", "perfsuite.o")
+        self.clang.link_shared(folder, "--no-undefined", "perfsuite.o", "-o", "perfsuite.so")
         return read_amd_object((folder / "perfsuite.so").read_bytes(), spec.entries)
+
+    def _header_options(self, spec: BuildSpec) -> list[str]:
+        if self.rocm:
+            return [f"--rocm-path={self.rocm}", f"-idirafter{self.rocm / 'include'}"]
+        waves = f"-DPERFSUITE_WAVE_SIZE={wave_size(self.arch, spec.flags)}"
+        return ["-nogpuinc", "-nogpulib", waves, *OUR_HEADERS]

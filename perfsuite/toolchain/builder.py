@@ -92,7 +92,7 @@ def _readable(log: str, spec: BuildSpec, folder: Path) -> str:
     log = re.sub(rf"^In file included from \S*{MAIN_SOURCE}:.*\n", "", log, flags=re.MULTILINE)
     log = re.sub(r"(^|from )(\./)+", r"\1", log, flags=re.MULTILINE)
     first_error = next((line for line in log.splitlines() if "error" in line), "")
-    if entry := re.match(rf"{ENTRY_FILE}(\d+)", first_error):
+    if entry := re.match(rf"(?:{ENTRY_FILE}|__nv_name_map.*perfsuite_entry_)(\d+)", first_error):
         name = spec.entries[int(entry[1])]
         log = f"error: the entry {name!r} does not name a kernel of {spec.source}\n{log}"
     return re.sub(rf"{ENTRY_FILE}\d+", "<entry>", log).strip()

@@ -36,11 +36,9 @@ GPU_LIKE_OPTIONS = (
     "-ffp-contract=fast-honor-pragmas",
     "-fno-math-errno",
     "-fno-strict-aliasing",
-    # Wave-wide operations must stay one place in the code, and the code in source order.
     "-Xclang",
-    "-fconvergent-functions",
-    "-mllvm",
-    "-disable-block-placement",
+    "-fconvergent-functions",  # a wave-wide operation must stay one place in the code
+    "-fno-jump-tables",  # which cpu_sites.py does not follow
     f"-Wframe-larger-than={MAX_FRAME_BYTES}",
     "-Werror=frame-larger-than",
     "-Wno-unknown-attributes",

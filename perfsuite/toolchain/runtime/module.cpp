@@ -123,8 +123,7 @@ HIP_API hipError_t hipModuleLoadData(Module** handle, const char* image) {
   **handle = {.library = library,
               .file = file,
               .thread_local_bytes = thread_local_bytes(image, header),
-              .loops = static_cast<const Loop*>(loops),
-              .loops_end = static_cast<const Loop*>(dlsym(library, "perfsuite_loops_end"))};
+              .loops = static_cast<const Loop*>(loops)};
   modules.add(*handle);
   return hipSuccess;
 }

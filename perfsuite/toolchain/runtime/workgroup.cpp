@@ -19,8 +19,8 @@ constexpr int kLdsPoison = 0xFF;  // a NaN in f32, f16 and bf16
 struct Lane {
   Position position;  // first, so that `perfsuite_position` also finds the lane
   Fiber fiber;
-  const char* site;       // where it is parked
-  const char* last_site;  // where it met before
+  unsigned site;       // where it is parked
+  unsigned last_site;  // where it met before, or 0
   WaveOperation operation;
   void* operand;
   bool whole_wave;
@@ -76,40 +76,36 @@ void lane_body() {
   run_next_lane(group, &lane.fiber);
 }
 
-// How far a parked lane has come. Code is laid out in source order, so that is its address, unless
-// it has jumped back: then it counts as at the end of that loop, ahead of lanes still in the body.
-const char* progress(const Module& module, const Lane& lane) {
+// How far a parked lane has come. Sites are numbered along the control flow, but a lane that has
+// jumped back counts as at the end of that loop, ahead of lanes still in the body.
+unsigned progress(const Module& module, const Lane& lane) {
   if (lane.site > lane.last_site) return lane.site;
-  const char* innermost_end = nullptr;
-  for (const Loop* loop = module.loops; loop != module.loops_end; ++loop) {
-    const char* base = reinterpret_cast<const char*>(loop);
-    const char *start = base + loop->start, *end = base + loop->end;
-    const bool holds_both = start <= lane.site && lane.last_site <= end;
-    if (holds_both && (!innermost_end || end < innermost_end)) innermost_end = end;
+  for (const Loop* loop = module.loops; loop->end; ++loop) {
+    if (loop->first <= lane.site && lane.last_site < loop->end) return loop->end;
   }
-  return innermost_end ? innermost_end : lane.site;
+  return lane.site;
 }
 
 // The lanes of a diverged wave that go next, or none if all need the whole wave.
 LaneMask furthest_behind(const Module& module, Wave& wave) {
   for (;;) {
     LaneMask behind = 0;
-    const char* least = nullptr;
+    unsigned least = 0;
     for (LaneMask rest = wave.live; rest; rest &= rest - 1) {
       const unsigned index = first_lane(rest);
       if (wave.lanes[index].whole_wave) continue;
-      const char* reached = progress(module, wave.lanes[index]);
+      const unsigned reached = progress(module, wave.lanes[index]);
       if (!least || reached < least) least = reached, behind = 0;
       if (reached == least) behind |= bit(index);
     }
     if (!behind || wave.lanes[first_lane(behind)].site == least) return behind;
     // Nobody is left in that loop's body, so its next round begins.
-    for (; behind; behind &= behind - 1) wave.lanes[first_lane(behind)].last_site = nullptr;
+    for (; behind; behind &= behind - 1) wave.lanes[first_lane(behind)].last_site = 0;
   }
 }
 
 bool converged(const Wave& wave) {
-  const char* site = wave.lanes[first_lane(wave.live)].site;
+  const unsigned site = wave.lanes[first_lane(wave.live)].site;
   for (LaneMask rest = wave.live; rest; rest &= rest - 1) {
     if (wave.lanes[first_lane(rest)].site != site) return false;
   }
@@ -212,7 +208,7 @@ void start_lanes(Workgroup& group, Index block) {
   for (unsigned thread = 0; thread < threads; ++thread) {
     Lane& lane = group.lanes[thread];
     lane.position.block = block;
-    lane.last_site = nullptr;
+    lane.last_site = 0;
     lane.fiber = new_fiber(group.stacks + (thread + 1) * kStackBytes, lane_body);
   }
   for (unsigned index = 0; index < group.wave_count; ++index) {
@@ -278,10 +274,10 @@ void run_workgroups(Workgroup& group, Launch& launch) {
   }
 }
 
-HIP_API void perfsuite_meet(const void* site, WaveOperation operation, void* operand,
+HIP_API void perfsuite_meet(unsigned site, WaveOperation operation, void* operand,
                             bool whole_wave) {
   Lane& lane = running_lane();
-  lane.site = static_cast<const char*>(site);
+  lane.site = site;
   lane.operation = operation;
   lane.operand = operand;
   lane.whole_wave = whole_wave;

@@ -13,9 +13,9 @@ constexpr unsigned kMaxArgumentBytes = 4096;
 // Which wave goes next. Each runs until it must wait, so as far ahead as its barriers allow.
 enum class WaveOrder { kFirstToLast, kLastToFirst, kShuffled };
 
-// The machine code from a loop's first instruction to its backward jump, as offsets from itself.
+// A loop's sites: the first, and a number just past the last.
 struct Loop {
-  int start, end;
+  unsigned first, end;
 };
 
 struct Module {
@@ -23,7 +23,7 @@ struct Module {
   void* library;
   int file;
   size_t thread_local_bytes;  // LDS is all the thread-local storage that a module has
-  const Loop *loops, *loops_end;
+  const Loop* loops;          // inner before outer, and then one of zeros
 };
 
 struct Launch {

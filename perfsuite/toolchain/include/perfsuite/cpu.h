@@ -25,11 +25,11 @@ extern "C" int printf(const char* format, ...);
 
 namespace perfsuite {
 
-// Every wave-wide operation is built on this. The statement that takes the address is convergent,
-// so the compiler keeps it one place in the code, as it would for a GPU.
+// Every wave-wide operation is built on this. cpu_sites.py fills in the site's number. The
+// statement is convergent, so the compiler neither copies nor merges it, just as on a GPU.
 __forceinline__ void meet(WaveOperation operation, void* operand, bool whole_wave = false) {
-  const void* site;
-  asm volatile("lea 0(%%rip), %0" : "=r"(site) : : "memory");
+  unsigned site;
+  asm volatile("movl $perfsuite_site, %0 # %=" : "=r"(site) : : "memory");
   perfsuite_meet(site, operation, operand, whole_wave);
 }
 

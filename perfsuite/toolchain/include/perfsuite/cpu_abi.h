@@ -52,7 +52,7 @@ extern __thread const perfsuite::Position* perfsuite_position
 
 // Parks the lane until the lanes of its wave that will reach `site` have, then runs `operation`.
 // With `whole_wave`, it is a fault for any lane that has not returned to be missing.
-void perfsuite_meet(const void* site, perfsuite::WaveOperation operation, void* operand,
+void perfsuite_meet(unsigned site, perfsuite::WaveOperation operation, void* operand,
                     bool whole_wave);
 
 // For use inside a WaveOperation: the two halves of the workgroup's barrier, and a pause that lets

@@ -1,6 +1,7 @@
 // The conversions that clang calls a library for on x86-64. We link none, so they are here.
 #pragma once
 
+#include <perfsuite/bits.h>
 #include <perfsuite/minifloat.h>
 
 namespace perfsuite {
@@ -16,27 +17,25 @@ __forceinline__ unsigned short round_to_16_bits(double value) {
 
 }  // namespace perfsuite
 
+// A 16-bit float is returned in the low bits of a float's register. Under its own type, the
+// compiler may widen it on the way and call the same function to narrow it again.
 extern "C" {
 
-__bf16 __truncsfbf2(float value) {
+float __truncsfbf2(float value) {
   const unsigned bits = __builtin_bit_cast(unsigned, value);
   const bool is_nan = bits << 1 > 0xFF000000;
-  const unsigned short rounded = is_nan ? 0x7FFF : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
-  return __builtin_bit_cast(__bf16, rounded);
+  return __uint_as_float(is_nan ? 0x7FFF : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
 }
 
-__bf16 __truncdfbf2(double value) {
-  return __builtin_bit_cast(__bf16, perfsuite::round_to_16_bits<7, 127>(value));
+float __truncdfbf2(double value) {
+  return __uint_as_float(perfsuite::round_to_16_bits<7, 127>(value));
 }
-
-_Float16 __truncdfhf2(double value) {
-  return __builtin_bit_cast(_Float16, perfsuite::round_to_16_bits<10, 15>(value));
+float __truncdfhf2(double value) {
+  return __uint_as_float(perfsuite::round_to_16_bits<10, 15>(value));
 }
 
 #ifndef __F16C__
-_Float16 __truncsfhf2(float value) {
-  return __builtin_bit_cast(_Float16, perfsuite::round_to_16_bits<10, 15>(value));
-}
+float __truncsfhf2(float value) { return __truncdfhf2(value); }
 
 float __extendhfsf2(_Float16 value) {
   const unsigned bits = __builtin_bit_cast(unsigned short, value), code = bits & 0x7FFF;

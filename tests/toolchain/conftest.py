@@ -1,0 +1,17 @@
+import pytest
+
+from perfsuite.toolchain.cpu_runtime import load_cpu_runtime
+
+
+@pytest.fixture(scope="session")
+def hip():
+    """hip-python, on the CPU runtime."""
+    load_cpu_runtime()
+    from hip import hip
+
+    return hip
+
+
+@pytest.fixture(autouse=True)
+def no_installed_rocm(monkeypatch, tmp_path):
+    monkeypatch.setenv("ROCM_PATH", str(tmp_path / "no rocm"))
