@@ -29,6 +29,8 @@ def kernel_fingerprint(plan: KernelPlan, binary: Binary, options: MeasureOptions
         "intermediates": sorted(problem.intermediates),
         "method": options.method,
     }
+    if plan.claims:  # or a new claim would pass as unchanged, and never be checked
+        decisive["claims"] = plan.claims
     return _hash(decisive)
 
 

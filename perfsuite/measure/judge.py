@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from perfsuite.errors import NoAnswerError
 from perfsuite.measure.bench import Bench
+from perfsuite.measure.bits import Outputs, difference
 from perfsuite.measure.outcome import Outcome, Rejected, timed_outcome
 from perfsuite.measure.program import Program
 from perfsuite.measure.roofline import refuse_the_impossible, with_bounds
@@ -16,6 +17,7 @@ from perfsuite.model.build import Binary
 from perfsuite.model.case import KernelPlan
 from perfsuite.model.options import InputValues, MeasureOptions
 from perfsuite.model.record import Status
+from perfsuite.ops.answer_key import AnswerKey
 from perfsuite.stats.estimate import trimmed_mean
 
 TIMED_SEED = 0
@@ -37,8 +39,9 @@ def judge(
                 return Outcome(Status.PASS, error_ratio=ratio, work=trial.key.work)
             floor_us = bench.stopwatch.floor_us(options.cache)
             bench.device.sensors.read()
-            with _while("in a timed launch"):
-                samples_us = _sample(bench, trial, program, options, time.monotonic() - started)
+            with rejections_prefixed("in a timed launch,"):
+                warmed_s = time.monotonic() - started
+                samples_us = _sample(bench, trial, program, options, warmed_s, plan.repeatable)
                 telemetry = bench.device.sensors.read()
                 trial.check_memory()
         outcome = timed_outcome(samples_us, options.method, floor_us)
@@ -64,15 +67,31 @@ def verify_other_inputs(
     for seed in range(first_seed, options.seeds):
         with bench.trial(plan.problem, seed, InputValues.RANDOM, options) as trial:
             program = trial.load(plan, binary)
-            with _while(f"with seed {seed}"):
+            with rejections_prefixed(f"with seed {seed},"):
                 trial.verify(program)
             worst_ratio = max(worst_ratio, program.error_ratio)
     return worst_ratio
 
 
+def demand_repeat(key: AnswerKey, first: Outputs, later: Outputs) -> None:
+    if differing := difference(key, first, later):
+        raise Rejected(Status.WRONG, f"not repeatable: between two launches, {differing}")
+
+
 def _sample(
-    bench: Bench, trial: Trial, program: Program, options: MeasureOptions, warmed_s: float
+    bench: Bench,
+    trial: Trial,
+    program: Program,
+    options: MeasureOptions,
+    warmed_s: float,
+    repeatable: bool,
 ) -> list[float]:
+    def check_outputs() -> None:
+        earlier = program.passed_outputs
+        trial.check_outputs(program)
+        if repeatable:
+            demand_repeat(trial.key, earlier, program.passed_outputs)
+
     def time_round(launches: int) -> list[float]:
         return bench.stopwatch.time_us(
             [program] * launches, options.cache, options.launch_timeout_s
@@ -82,7 +101,7 @@ def _sample(
     warm = time.monotonic() + _WARM_UP_S
     while warmed_s < options.budget_s / 4 and time.monotonic() < warm:
         time_round(2)
-        trial.check_outputs(program)
+        check_outputs()
 
     samples_us: list[float] = []
     rejected = 0
@@ -91,7 +110,7 @@ def _sample(
         started = time.monotonic()
         round_us = time_round(launches)
         spent_s += time.monotonic() - started
-        trial.check_outputs(program)
+        check_outputs()
         # Some runtimes return a negative interval with no error. It is dropped, never clamped.
         samples_us += [sample for sample in round_us if sample > 0]
         rejected += sum(sample <= 0 for sample in round_us)
@@ -101,11 +120,11 @@ def _sample(
 
 
 @contextmanager
-def _while(circumstance: str) -> Iterator[None]:
+def rejections_prefixed(circumstance: str) -> Iterator[None]:
     try:
         yield
     except Rejected as rejection:
         outcome = rejection.outcome
         raise Rejected(
-            outcome.status, f"{circumstance}, {outcome.reason}", outcome.error_ratio
+            outcome.status, f"{circumstance} {outcome.reason}", outcome.error_ratio
         ) from None

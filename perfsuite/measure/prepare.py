@@ -1,14 +1,15 @@
 """Builds cases and fingerprints them. This much needs no device."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from perfsuite.inspection.budgets import breaches
+from perfsuite.inspection.resources import case_resources
 from perfsuite.measure.arguments import mismatch
 from perfsuite.measure.fingerprint import command_fingerprint, kernel_fingerprint
 from perfsuite.measure.outcome import Outcome
-from perfsuite.measure.resources import case_resources
-from perfsuite.model.build import Binary, BuildFailure
-from perfsuite.model.case import Case, CommandPlan, KernelPlan, Unsupported
+from perfsuite.model.build import Binary, BuildFailure, BuildSpec
+from perfsuite.model.case import Case, CommandPlan, KernelPlan, Twin, Unsupported
 from perfsuite.model.options import MeasureOptions
 from perfsuite.model.record import Resources, Status
 from perfsuite.ops.registry import BUILT_IN
@@ -24,6 +25,12 @@ class ReadyKernel:
     binary: Binary
     fingerprint: str
     resources: Resources
+    twins: tuple[tuple[Twin, Binary | BuildFailure], ...] = ()
+
+    @property
+    def breaches(self) -> tuple[str, ...]:
+        """A phrase for each budget that it breaks. Budgets are no part of the fingerprint."""
+        return breaches(self.plan.budgets, self.resources)
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,9 @@ def prepare(
 ) -> list[Prepared]:
     """The cases must be of one arch."""
     built = {}
-    if specs := [case.plan.build for case in cases if isinstance(case.plan, KernelPlan)]:
+    plans = [case.plan for case in cases if isinstance(case.plan, KernelPlan)]
+    plans += [twin.plan for plan in plans for twin in plan.twins]
+    if specs := [plan.build for plan in plans]:
         for spec, result in Builder(cases[0].arch, compiler=compiler).build_all(specs):
             built[spec] = result
             on_built()
@@ -64,7 +73,7 @@ def prepare(
     def prepared(case: Case) -> Prepared:
         match case.plan:
             case KernelPlan() as plan:
-                return _judge_build(case, plan, built[plan.build], options)
+                return _judge_build(case, plan, built, options)
             case CommandPlan() as plan:
                 return ReadyCommand(case, plan, command_fingerprint(plan, case.arch))
             case Unsupported(reason):
@@ -81,9 +90,18 @@ def build_error(failure: BuildFailure) -> Outcome:
     return Outcome(Status.BUILD_ERROR, reason[:_LONGEST_LOG])
 
 
+def over_budget(ready: ReadyKernel) -> Outcome | None:
+    """The build is refused, as by a compiler whose warnings are errors."""
+    return Outcome(Status.BUILD_ERROR, "; ".join(ready.breaches)) if ready.breaches else None
+
+
 def _judge_build(
-    case: Case, plan: KernelPlan, built: Binary | BuildFailure, options: MeasureOptions
+    case: Case,
+    plan: KernelPlan,
+    builds: Mapping[BuildSpec, Binary | BuildFailure],
+    options: MeasureOptions,
 ) -> Prepared:
+    built = builds[plan.build]
     if isinstance(built, BuildFailure):
         return Stopped(case, build_error(built), built.compiler)
     pointers = [workspace.name for workspace in plan.workspaces]
@@ -93,4 +111,5 @@ def _judge_build(
         if reason := mismatch(launch, built.entries[launch.entry], pointers):
             return Stopped(case, Outcome(Status.BUILD_ERROR, reason), built.compiler)
     fingerprint = kernel_fingerprint(plan, built, options)
-    return ReadyKernel(case, plan, built, fingerprint, case_resources(plan, built))
+    twins = tuple((twin, builds[twin.plan.build]) for twin in plan.twins)
+    return ReadyKernel(case, plan, built, fingerprint, case_resources(plan, built), twins)

@@ -3,18 +3,30 @@
 from collections.abc import Callable, Sequence
 
 from perfsuite.errors import InputError
+from perfsuite.measure.claims import check_claims
 from perfsuite.measure.commands import CommandRunner
 from perfsuite.measure.emulation import Emulator
 from perfsuite.measure.judge import judge
 from perfsuite.measure.outcome import Outcome
 from perfsuite.measure.pairing import PairFailure, Round, pair_commands, pair_kernels
-from perfsuite.measure.prepare import Prepared, Ready, ReadyCommand, ReadyKernel, Stopped, prepare
+from perfsuite.measure.prepare import (
+    Prepared,
+    Ready,
+    ReadyCommand,
+    ReadyKernel,
+    Stopped,
+    build_error,
+    over_budget,
+    prepare,
+)
 from perfsuite.measure.records import make_record
 from perfsuite.measure.worker import Worker, WorkerLost
 from perfsuite.model.archs import Target, platform_of
-from perfsuite.model.case import Case
+from perfsuite.model.build import Binary, BuildFailure
+from perfsuite.model.case import Case, KernelPlan, Twin
 from perfsuite.model.options import MeasureOptions
 from perfsuite.model.record import Evidence, Record, Status
+from perfsuite.toolchain.builder import Builder
 
 _STATUSES_OF_A_RUN = (Status.PASS, Status.WRONG, Status.CRASH, Status.TIMEOUT)
 
@@ -51,7 +63,7 @@ class Site:
         return prepare(cases, options, compiler or self._compiler, on_built)
 
     def measure(self, prepared: Prepared, options: MeasureOptions, *, timed: bool = True) -> Record:
-        """Verify the case, and time it unless it or the caller says not to."""
+        """Verify the case, its budgets and its claims. Time it unless it or the caller says no."""
         try:
             outcome = self._run(prepared, options, timed and prepared.case.timed)
         except WorkerLost as lost:
@@ -93,10 +105,42 @@ class Site:
                 return Outcome(Status.UNCHECKED, "a command cannot be emulated")
             case ReadyCommand():
                 return self._commands.judge(prepared.plan, options, timed)
-            case ReadyKernel() if self.is_emulated:
-                return self._emulator.check(prepared, options)
             case ReadyKernel():
-                return self.worker.call(judge, prepared.plan, prepared.binary, options, timed)
+                return over_budget(prepared) or self._run_kernel(prepared, options, timed)
+
+    def _run_kernel(self, ready: ReadyKernel, options: MeasureOptions, timed: bool) -> Outcome:
+        if self.is_emulated:
+            outcome = self._emulator.check(ready, options)
+        else:
+            outcome = self.worker.call(judge, ready.plan, ready.binary, options, timed)
+        if outcome.status is Status.PASS and ready.plan.claims:
+            return self._broken_claim(ready, options) or outcome
+        return outcome
+
+    def _broken_claim(self, ready: ReadyKernel, options: MeasureOptions) -> Outcome | None:
+        """A claim that cannot be checked does not pass either."""
+        twins: list[tuple[Twin, Binary]] = []
+        for twin, built in ready.twins:
+            if self.is_emulated and isinstance(built, Binary):
+                built = self._emulated(twin.plan)
+            if isinstance(built, BuildFailure):
+                failure = build_error(built)
+                reason = f"its bit-identical twin {twin.variant} does not build: {failure.reason}"
+                return Outcome(failure.status, reason)
+            twins.append((twin, built))
+        binary = self._emulated(ready.plan) if self.is_emulated else ready.binary
+        assert isinstance(binary, Binary)  # it has just passed
+        try:
+            return self.worker.call(
+                check_claims, ready.plan, binary, twins, options, self.is_emulated
+            )
+        except WorkerLost as lost:
+            outcome = _lost_outcome(lost, options)
+            claims = " and ".join(ready.plan.claims)
+            return Outcome(outcome.status, f"in checking that it is {claims}, {outcome.reason}")
+
+    def _emulated(self, plan: KernelPlan) -> Binary | BuildFailure:
+        return Builder(self.target.arch, emulated=True).build(plan.build)
 
 
 def _lost_outcome(lost: WorkerLost, options: MeasureOptions) -> Outcome:

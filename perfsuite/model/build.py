@@ -1,7 +1,7 @@
 """What goes into a compiler, and what comes out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from perfsuite.model.record import Resources
 
@@ -40,6 +40,7 @@ class Entry:
     parameters: tuple[Parameter, ...]
     resources: Resources
     max_threads: int | None = None
+    wave_size: int | None = None  # where the binary says
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Binary:
     image: bytes  # what the runtime loads
     code_hash: str  # of what executes: blind to paths, comments and debug information
     entries: Mapping[str, Entry]  # by the spelling in `BuildSpec.entries`
+    assembly: str | None = field(default=None, repr=False)  # PTX on NVIDIA
 
 
 @dataclass(frozen=True)

@@ -87,6 +87,12 @@ class KernelPlan:
     repeatable: bool = False  # every launch on the same inputs gives the same bits
     twins: tuple[Twin, ...] = ()
 
+    @property
+    def claims(self) -> tuple[str, ...]:
+        """What it promises beyond a correct result, in words."""
+        identities = (f"bit-identical to {twin.variant}" for twin in self.twins)
+        return (*(["repeatable"] if self.repeatable else []), *identities)
+
 
 @dataclass(frozen=True)
 class CommandPlan:

@@ -60,4 +60,5 @@ def _entry(symbol: Symbol, kernel: Mapping[str, Any]) -> Entry:
         spills=kernel.get(".vgpr_spill_count", 0) + kernel.get(".sgpr_spill_count", 0),
         code_bytes=symbol.size_bytes,
     )
-    return Entry(symbol.name, parameters, resources, kernel[".max_flat_workgroup_size"])
+    max_threads, wave_size = kernel[".max_flat_workgroup_size"], kernel[".wavefront_size"]
+    return Entry(symbol.name, parameters, resources, max_threads, wave_size)

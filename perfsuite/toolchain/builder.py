@@ -13,7 +13,7 @@ from perfsuite.paths import cache_dir
 from perfsuite.toolchain import cache, host
 from perfsuite.toolchain.cache import cached_binary
 from perfsuite.toolchain.choice import choose_compiler
-from perfsuite.toolchain.compiler import ENTRY_FILE, MAIN_SOURCE, CompileError
+from perfsuite.toolchain.compiler import ASSEMBLY_FILE, ENTRY_FILE, MAIN_SOURCE, CompileError
 
 __all__ = ["Builder", "cached_binary"]
 
@@ -57,8 +57,9 @@ class Builder:
                 compiled = self._compiler.compile(spec, folder)
             except CompileError as error:
                 return BuildFailure(version, _readable(str(error), spec, folder))
+            assembly = None if self.emulated else _read_assembly(folder)
         binary = Binary(
-            key, self.arch, version, compiled.image, compiled.code_hash, compiled.entries
+            key, self.arch, version, compiled.image, compiled.code_hash, compiled.entries, assembly
         )
         cache.save_binary(binary)
         return binary
@@ -84,6 +85,11 @@ def _write_files(spec: BuildSpec, folder: Path) -> None:
             raise CompileError(f"error: {name} lies outside the repository")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
+
+
+def _read_assembly(folder: Path) -> str | None:
+    path = folder / ASSEMBLY_FILE
+    return path.read_text("utf-8", errors="replace") if path.exists() else None
 
 
 def _readable(log: str, spec: BuildSpec, folder: Path) -> str:

@@ -1,6 +1,7 @@
 """Reads a cubin. NVIDIA does not document `.nv.info`; the codes are those that cuobjdump names."""
 
 import math
+import re
 import struct
 from collections.abc import Iterator, Mapping
 
@@ -17,15 +18,16 @@ REGISTER_COUNT = 0x2F
 CODE_AND_DATA = (".text.", ".nv.constant", ".nv.global", ".nv.shared.")
 # From sm_90 on, a kernel's section of shared memory begins with this much for the system.
 RESERVED_LDS_BYTES = 1024
+REGISTER_BYTES = 4
 
 
-def read_cubin(image: bytes, symbols: Mapping[str, str]) -> Compiled:
+def read_cubin(image: bytes, symbols: Mapping[str, str], ptxas_log: str) -> Compiled:
     elf = Elf(image)
-    entries = {name: _entry(elf, symbol) for name, symbol in symbols.items()}
+    entries = {name: _entry(elf, symbol, ptxas_log) for name, symbol in symbols.items()}
     return Compiled(image, elf.hash_of(lambda s: s.name.startswith(CODE_AND_DATA)), entries)
 
 
-def _entry(elf: Elf, symbol: str) -> Entry:
+def _entry(elf: Elf, symbol: str, ptxas_log: str) -> Entry:
     parameters, max_threads = {}, None
     for code, value in _attributes(elf, f".nv.info.{symbol}"):
         if code == PARAMETER_INFO:
@@ -46,9 +48,18 @@ def _entry(elf: Elf, symbol: str) -> Entry:
         vgprs=figures.get(REGISTER_COUNT),
         lds_bytes=max(shared.size_bytes - reserved_bytes, 0) if shared else 0,
         scratch_bytes=figures.get(MIN_STACK_SIZE),
+        spills=_spills(ptxas_log, symbol),
         code_bytes=elf.sections[f".text.{symbol}"].size_bytes,
     )
     return Entry(symbol, tuple(parameters[i] for i in sorted(parameters)), resources, max_threads)
+
+
+def _spills(ptxas_log: str, symbol: str) -> int | None:
+    """Registers stored. The log has a part for each entry, which covers the functions it calls."""
+    for part in ptxas_log.split("Compiling entry function '")[1:]:
+        if part.startswith(f"{symbol}'"):
+            return sum(map(int, re.findall(r"(\d+) bytes spill stores", part))) // REGISTER_BYTES
+    return None
 
 
 def _attributes(elf: Elf, section: str) -> Iterator[tuple[int, bytes]]:

@@ -8,7 +8,9 @@ from pathlib import Path
 
 from perfsuite.errors import NoAnswerError
 from perfsuite.model.build import BuildSpec
+from perfsuite.toolchain import rtc_child
 from perfsuite.toolchain.compiler import (
+    ASSEMBLY_FILE,
     INCLUDE,
     Compiled,
     file_identity,
@@ -67,6 +69,8 @@ class Nvrtc:
             f"--gpu-architecture={TARGETS.get(self.arch, self.arch)}",
             *([] if any(flag.startswith(("-std", "--std")) for flag in flags) else ["-std=c++20"]),
             "--device-as-default-execution-space",
+            # Only the assembler's log tells of spills, and a build from NVRTC's cache has none.
+            *("--ptxas-options=-v", "--no-cache"),
             "-I.",
             *preprocessor_options(spec),
             *(f"-I{path}" for path in (INCLUDE, INCLUDE / "std", self.cuda_headers) if path),
@@ -80,7 +84,9 @@ class Nvrtc:
         )
         expressions = [f"perfsuite_entry_{index}" for index in range(len(spec.entries))]
         image, symbols = RtcProcess("nvrtc").compile(folder, source, options, expressions)
-        return read_cubin(image, dict(zip(spec.entries, symbols, strict=True)))
+        (folder / rtc_child.PTX).rename(folder / ASSEMBLY_FILE)
+        log = (folder / rtc_child.LOG).read_text(errors="replace")
+        return read_cubin(image, dict(zip(spec.entries, symbols, strict=True)), log)
 
 
 def translate_flags(flags: tuple[str, ...]) -> list[str]:

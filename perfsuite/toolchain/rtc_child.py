@@ -1,7 +1,8 @@
 """The process in which a run-time compiler works, since one may crash or hang.
 
 Run as a script: `rtc_child.py nvrtc|hiprtc version|compile`. A compilation reads `REQUEST` in the
-working folder and writes `IMAGE` and `SYMBOLS`. Both libraries have the same interface.
+working folder and writes `IMAGE`, `SYMBOLS`, `LOG` and, with NVRTC, `PTX`. Both libraries have the
+same interface.
 """
 
 import json
@@ -12,6 +13,8 @@ from typing import Any
 REQUEST = "perfsuite-request.json"
 IMAGE = "perfsuite.image"
 SYMBOLS = "perfsuite-symbols.json"
+LOG = "perfsuite.log"
+PTX = "perfsuite.ptx"
 
 
 class Library:
@@ -49,9 +52,12 @@ def compile_request(library: Library) -> None:
         library.call("AddNameExpression", program, expression)
     options = [option.encode() for option in request["options"]]
     (status,) = library.attempt("CompileProgram", program, len(options), options)
+    log = library.fetch("ProgramLog", program).rstrip(b"\0")
     if int(status):
-        log = library.fetch("ProgramLog", program).rstrip(b"\0").decode(errors="replace")
-        sys.exit(log or f"error: {status.name}")
+        sys.exit(log.decode(errors="replace") or f"error: {status.name}")
+    Path(LOG).write_bytes(log)
+    if library.prefix == "nvrtc":
+        Path(PTX).write_bytes(library.fetch("PTX", program).rstrip(b"\0"))
     symbols = [library.call("GetLoweredName", program, each).decode() for each in expressions]
     Path(SYMBOLS).write_text(json.dumps(symbols))
     Path(IMAGE).write_bytes(

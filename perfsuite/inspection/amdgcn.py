@@ -1,0 +1,81 @@
+"""Reads the assembly of an AMD GPU."""
+
+import re
+from collections.abc import Collection
+
+from perfsuite.inspection.gnu_syntax import NAME, read_function, symbols
+from perfsuite.inspection.instructions import Function, Functions, Instruction, Kind, classifier
+
+_MEMORY = r"(global|flat|t?buffer|image|cluster)_"
+_classify = classifier(
+    (
+        (Kind.MATRIX, r"v_(mfma|smfmac|wmma|swmmac)_"),
+        (Kind.SHUFFLE, r"ds_(b?permute|swizzle)|v_(permlane|read(first)?lane|writelane)"),
+        (Kind.FLOAT, r"v_(?!cvt|cmp|pack)\w*_b?f(16|32|64)"),
+        (Kind.VECTOR, r"v_"),
+        (Kind.DIRECT_LOAD, r"\w+_load_(lds|(async_)?to_lds)"),
+        (Kind.LDS_READ, r"ds_(read|load)"),
+        (Kind.LDS_WRITE, r"ds_(write|store)"),
+        (Kind.ATOMIC, rf"ds_|{_MEMORY}atomic"),
+        (Kind.SCRATCH, r"scratch_"),
+        (Kind.LOAD, rf"{_MEMORY}load|s_(buffer_)?load"),
+        (Kind.STORE, rf"{_MEMORY}store|tensor_store"),
+        (Kind.WAIT, r"s_wait"),
+        (Kind.BARRIER, r"s_barrier"),
+        (Kind.CALL, r"s_(swap_?pc|call)_"),
+        (Kind.BRANCH, r"s_(c?branch|set_?pc|add_pc|endpgm)"),
+        (Kind.OTHER, r"s_(nop|delay_alu|clause|setprio|sleep|set_vgpr_msb|code_end|sendmsg)"),
+        (Kind.SCALAR, r"s_"),
+    ),
+    otherwise=Kind.OTHER,
+)
+_LABEL = re.compile(r"\.LBB\w+")
+_FUNCTION_ADDRESS = re.compile(rf"s\[?(\d+).*?({NAME})@(?:gotpc)?rel(?:32@lo|64|\+)")
+_LAST_REGISTER_PAIR = re.compile(r"s\[(\d+):\d+\]$")
+# A branch beyond 16 bits' reach adds its label to the program counter in so many instructions.
+_LONG_BRANCH_INSTRUCTIONS = 4
+
+
+def read_amdgcn(assembly: str) -> Functions:
+    functions = {
+        name: read_function(name, text, ";", _decode)
+        for name, text in symbols(assembly, "function")
+    }
+    for function in functions.values():
+        _follow_addresses(function, functions)
+    return functions
+
+
+def _decode(mnemonic: str, operands: str) -> Instruction:
+    kind = _classify(mnemonic)
+    if kind is Kind.LOAD and "lds" in operands.split():
+        kind = Kind.DIRECT_LOAD
+    if kind is not Kind.BRANCH:
+        return Instruction(mnemonic, operands, kind)
+    label = operands if "branch" in mnemonic else None
+    return Instruction(mnemonic, operands, kind, label, mnemonic.startswith("s_cbranch"))
+
+
+def _follow_addresses(function: Function, defined: Collection[str]) -> None:
+    """Calls and long branches go through a register, so their targets are named further up."""
+    instructions = function.instructions
+    held: dict[str, str] = {}
+    for instruction in instructions:
+        address = "@" in instruction.operands and _FUNCTION_ADDRESS.match(instruction.operands)
+        if address and address[2] in defined:
+            held[address[1]] = address[2]
+            function.callees.add(address[2])
+    only_callee = next(iter(function.callees)) if len(function.callees) == 1 else None
+    for index, instruction in enumerate(instructions):
+        if instruction.kind is Kind.CALL:
+            register = _LAST_REGISTER_PAIR.search(instruction.operands)
+            target = held.get(register[1], only_callee) if register else only_callee
+            instructions[index] = instruction._replace(target=target)
+        elif instruction.kind is Kind.BRANCH and "pc" in instruction.mnemonic:
+            recent = instructions[max(0, index - _LONG_BRANCH_INSTRUCTIONS) : index + 1]
+            labels = _LABEL.findall(" ".join(e.operands for e in recent if not e.target))
+            instructions[index] = instruction._replace(target=labels[-1] if labels else None)
+        elif instruction.kind is Kind.SCALAR and "@" in instruction.operands:
+            address = _FUNCTION_ADDRESS.match(instruction.operands)
+            if address and address[2] in defined:
+                held[address[1]] = address[2]

@@ -1,0 +1,59 @@
+"""Reads the assembly of a kernel built for the CPU runtime."""
+
+import re
+from collections.abc import Collection
+from functools import partial
+
+from perfsuite.inspection.gnu_syntax import NAME, read_function, symbols
+from perfsuite.inspection.instructions import Functions, Instruction, Kind, classifier
+
+_classify = classifier(
+    (
+        (Kind.CALL, r"call"),
+        (Kind.BRANCH, r"j|ret|ud2"),
+        (Kind.ATOMIC, r"lock"),
+        (Kind.FLOAT, r"v?(fn?m(add|sub)\w*|add|sub|mul|div|min|max|sqrt)[ps][sdh]$"),
+        (Kind.VECTOR, r"v|p(?!ush|op|refetch)|\w+[ps][sd]$|movdq"),
+    ),
+    otherwise=Kind.SCALAR,
+)
+# What a GPU has as instructions: our runtime and headers, and the compiler's support routines.
+_RUNTIME = re.compile(r"perfsuite_|_ZZ?NK?9perfsuite|__")
+_ENTRY = "perfsuite_entry_"
+
+
+def read_x86(assembly: str) -> Functions:
+    texts = dict(symbols(assembly, "function"))
+    own = {name for name in texts if not _RUNTIME.match(name)}
+    functions = {name: read_function(name, texts[name], "#", partial(_decode, own)) for name in own}
+    for function in functions.values():
+        function.callees = {each.target for each in function.instructions if each.target in own}
+    # An entry is a structure that points to a wrapper, which unpacks the kernel's arguments.
+    for entry, text in symbols(assembly, "object"):
+        if entry.startswith(_ENTRY):
+            wrappers = "".join(texts.get(name, "") for name in re.findall(NAME, text))
+            if kernel := next((name for name in re.findall(NAME, wrappers) if name in own), None):
+                functions[entry] = functions[kernel]
+    return functions
+
+
+def _decode(own: Collection[str], mnemonic: str, operands: str) -> Instruction:
+    kind = _classify(mnemonic)
+    if kind not in (Kind.CALL, Kind.BRANCH):
+        return Instruction(mnemonic, operands, _access(mnemonic, operands) or kind)
+    target = None if operands.startswith("*") else operands.partition("@")[0] or None
+    goes_on = not mnemonic.startswith(("jmp", "ret", "ud2"))
+    if target in own:
+        kind = Kind.CALL  # a jump too: that is a tail call
+    elif target and kind is Kind.CALL:
+        kind = Kind.OTHER
+    return Instruction(mnemonic, operands, kind, target, goes_on)
+
+
+def _access(mnemonic: str, operands: str) -> Kind | None:
+    """Only a move counts as an access, though most instructions can read memory."""
+    if "(" not in operands or not mnemonic.removeprefix("v").startswith(("mov", "broadcast")):
+        return None
+    if "(%rsp" in operands:
+        return Kind.SCRATCH
+    return Kind.STORE if operands.endswith(")") else Kind.LOAD

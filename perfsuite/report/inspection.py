@@ -1,0 +1,151 @@
+"""What `inspect` shows: a row for each binary, its instruction mixes, and its assembly."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+
+from perfsuite.inspection.code import KernelCode
+from perfsuite.inspection.instructions import Kind
+from perfsuite.inspection.resources import LaunchFigures
+from perfsuite.model.archs import Platform, platform_of
+from perfsuite.report.output import plain, print_table, say
+from perfsuite.report.records import print_reasons
+from perfsuite.workflows.inspect import Inspected, Inspection
+
+_HEADERS = {
+    "vgprs": "VGPRs",
+    "agprs": "AGPRs",
+    "sgprs": "SGPRs",
+    "lds_bytes": "LDS B",
+    "scratch_bytes": "scratch B",
+    "spills": "spills",
+    "calls": "calls",
+    "matrix_instructions": "matrix",
+    "code_bytes": "code B",
+    "occupancy": "occupancy",
+}
+_NO_ASSEMBLY = "this compiler gives no assembly"
+
+# The cases that share one binary.
+_Shared = Sequence[Inspected]
+
+
+def inspection_json(inspection: Inspection, *, with_assembly: bool) -> dict[str, object]:
+    content: dict[str, object] = {
+        "records": [
+            asdict(case.record) | {"launches": [_launch_json(each) for each in case.launches]}
+            for case in inspection.cases
+        ]
+    }
+    if with_assembly:
+        content["assembly"] = {
+            cases[0].record.binary: {e: code and code.text for e, code in _kernels(cases).items()}
+            for cases in _by_binary(inspection.cases)
+        }
+    return content
+
+
+def print_inspection(inspection: Inspection, *, with_assembly: bool) -> None:
+    binaries = _by_binary(inspection.cases)
+    if with_assembly:
+        for cases in binaries:
+            _print_assembly(cases)
+    for arch in dict.fromkeys(cases[0].record.arch for cases in binaries):
+        _print_arch([cases for cases in binaries if cases[0].record.arch == arch])
+    print_reasons(inspection.records)
+    if inspection.cases:
+        counts = Counter(str(record.status) for record in inspection.records)
+        statuses = ", ".join(f"{count} {status}" for status, count in counts.items())
+        say(f"\n{len(binaries)} {'binary' if len(binaries) == 1 else 'binaries'}; {statuses}")
+
+
+def _by_binary(cases: Iterable[Inspected]) -> list[_Shared]:
+    shared: dict[str, list[Inspected]] = {}
+    for case in cases:
+        if case.record.binary:
+            shared.setdefault(case.record.binary, []).append(case)
+    return list(shared.values())
+
+
+def _name(cases: _Shared) -> str:
+    return ", ".join(dict.fromkeys(f"{c.record.kernel}:{c.record.variant}" for c in cases))
+
+
+def _kernels(cases: _Shared) -> dict[str, KernelCode | None]:
+    return {launch.entry: launch.code for case in cases for launch in case.launches}
+
+
+def _print_arch(binaries: Sequence[_Shared]) -> None:
+    first = binaries[0][0].record
+    say(f"\n{first.arch}, built by {first.machine.compiler}")
+    rows = [_figures_row(cases) for cases in binaries]
+    headers = [header for header in rows[0] if any(row[header] for row in rows)]
+    cells = ([row[header] or "-" for header in headers] for row in rows)
+    print_table(headers, cells, right=["cases", *_HEADERS.values()])
+    say()
+    unit = "PTX instructions" if platform_of(first.arch) is Platform.NVIDIA else "instructions"
+    mixes = (row for cases in binaries for row in _mix_rows(cases))
+    print_table(("kernel", "part", unit, "mix"), mixes, right=[unit])
+    unmeasured = {name for cases in binaries for c in cases for name in c.unmeasured_budgets}
+    if unmeasured:
+        say(f"\nNo such figure here, so not held to a budget: {', '.join(sorted(unmeasured))}")
+
+
+def _figures_row(cases: _Shared) -> dict[str, str]:
+    limits = {
+        launch.occupancy.limit: None
+        for case in cases
+        for launch in case.launches
+        if launch.occupancy and launch.resources.occupancy == case.record.resources.occupancy
+    }
+    figures = {
+        header: _span(getattr(case.record.resources, figure) for case in cases)
+        for figure, header in _HEADERS.items()
+    }
+    row = {"variant": _name(cases), "cases": str(len(cases))}
+    return row | figures | {"limited by": ", ".join(limits)}
+
+
+def _span(figures: Iterable[int | None]) -> str:
+    """Dynamic LDS and the block can differ from shape to shape, and occupancy with them."""
+    known = {figure for figure in figures if figure is not None}
+    return "-".join(map(str, sorted({min(known), max(known)}))) if known else ""
+
+
+def _mix_rows(cases: _Shared) -> Iterator[tuple[str, str, str, str]]:
+    kernels = _kernels(cases)
+    for entry, code in kernels.items():
+        name = _name(cases) + (f" {entry}" if len(kernels) > 1 else "")
+        if code is None:
+            yield name, "whole", "-", _NO_ASSEMBLY
+            continue
+        yield name, "whole", *_mix_cells(code.mix)
+        if loop := code.hottest_loop:
+            yield "", "main loop", *_mix_cells(loop.mix)
+
+
+def _mix_cells(mix: Counter[Kind]) -> tuple[str, str]:
+    return str(mix.total()), ", ".join(f"{mix[kind]} {kind}" for kind in Kind if mix[kind])
+
+
+def _print_assembly(cases: _Shared) -> None:
+    for entry, code in _kernels(cases).items():
+        say(f"== {_name(cases)} {entry} on {cases[0].record.arch}")
+        print(plain(code.text if code else _NO_ASSEMBLY))  # the console is slow, and drops tabs
+
+
+def _launch_json(launch: LaunchFigures) -> dict[str, object]:
+    code, occupancy = launch.code, launch.occupancy
+    loop = code.hottest_loop if code else None
+    return {
+        "entry": launch.entry,
+        "resources": asdict(launch.resources),
+        "occupancy_limit": occupancy.limit if occupancy else None,
+        "workgroups_per_unit": occupancy.workgroups_per_unit if occupancy else None,
+        "mix": _mix_json(code.mix) if code else None,
+        "hottest_loop_mix": _mix_json(loop.mix) if loop else None,
+    }
+
+
+def _mix_json(mix: Counter[Kind]) -> dict[str, int]:
+    return {kind: mix[kind] for kind in Kind}

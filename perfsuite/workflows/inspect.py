@@ -1,0 +1,125 @@
+"""Build the cases of one tree and read their machine code. Nothing is run, and nothing stored."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from perfsuite.catalog.catalog import Catalog
+from perfsuite.device.discovery import gpus_with_a_driver
+from perfsuite.errors import Exit, InputError, NoAnswerError, PerfsuiteError, suggest
+from perfsuite.git.trees import Tree
+from perfsuite.inspection.resources import LaunchFigures, launch_figures
+from perfsuite.measure.lab import Lab
+from perfsuite.measure.outcome import Outcome
+from perfsuite.measure.prepare import Prepared, ReadyCommand, Stopped, over_budget, prepare
+from perfsuite.measure.records import make_record
+from perfsuite.model.archs import ARCHS, CPU, Target, platform_of
+from perfsuite.model.options import MeasureOptions
+from perfsuite.model.record import Record, Status
+from perfsuite.workflows.listing import read_catalogs
+from perfsuite.workflows.progress import Progress
+from perfsuite.workflows.run import stamp, why_nothing_ran
+
+ORIGIN = "inspect"
+_NO_RUNNER = ""
+
+
+@dataclass(frozen=True)
+class Inspected:
+    record: Record
+    launches: tuple[LaunchFigures, ...] = ()  # none for a case that has no binary
+    unmeasured_budgets: tuple[str, ...] = ()  # on figures that this build does not give
+
+
+@dataclass
+class Inspection:
+    cases: list[Inspected] = field(default_factory=list)
+    # For each arch that was asked for and has nothing to inspect: why not.
+    idle: list[str] = field(default_factory=list)
+
+    @property
+    def records(self) -> list[Record]:
+        return [case.record for case in self.cases]
+
+    @property
+    def exit_code(self) -> Exit:
+        if any(record.status.is_failure for record in self.records):
+            return Exit.GATE_FAILED
+        return Exit.NO_ANSWER if self.idle else Exit.OK
+
+
+def inspect(
+    tree: Tree,
+    lab: Lab,
+    archs: Sequence[str],
+    patterns: Sequence[str],
+    options: MeasureOptions,
+    compiler: str | None,
+    progress: Progress,
+) -> Inspection:
+    """With no `archs`: the device's, and each that a manifest names and that can be built here."""
+    catalogs = read_catalogs(tree, archs, _present_target(lab, archs))
+    _refuse_unknown(catalogs)
+    result = Inspection()
+    unbuildable: dict[str, PerfsuiteError] = {}
+    for arch, catalog in catalogs.items():
+        try:
+            with progress.stage(f"Building for {arch}") as advance:
+                prepared = prepare(catalog.select(patterns), options, compiler, advance)
+        except PerfsuiteError as error:
+            if archs:
+                raise
+            unbuildable[arch] = error
+            continue
+        cases = [_inspected(tree, each) for each in prepared]
+        result.cases += cases
+        if not any(case.launches or case.record.status.is_failure for case in cases):
+            result.idle.append(_why_nothing(catalog, arch, patterns))
+    if not archs and len(result.idle) + len(unbuildable) < len(catalogs):
+        result.idle.clear()  # only a named arch has to have cases
+    elif unbuildable:
+        raise next(iter(unbuildable.values()))
+    for arch, cause in unbuildable.items():
+        progress.note(f"Not inspected for {arch}: {cause}")
+    return result
+
+
+def _present_target(lab: Lab, archs: Sequence[str]) -> Target:
+    """A device that is here may have fewer units than its arch's stand-in, and so other grids."""
+    if archs and CPU not in archs and not lab.is_pinned and not gpus_with_a_driver():
+        return Target.typical(archs[0])
+    device = lab.device
+    if lab.is_pinned and (absent := [arch for arch in archs if arch != device.arch]):
+        raise NoAnswerError(
+            f"--arch {absent[0]} was asked for, but the device is {device.name} ({device.arch}). "
+            "Leave out --device to inspect for an arch that is not here."
+        )
+    return device.target
+
+
+def _refuse_unknown(catalogs: Mapping[str, Catalog]) -> None:
+    for arch, catalog in catalogs.items():
+        if platform_of(arch) is None and arch not in catalog.archs:
+            hint = suggest(arch, {CPU, *ARCHS, *catalog.archs})
+            raise InputError(f"--arch: unknown architecture {arch!r}. {hint}")
+
+
+def _inspected(tree: Tree, prepared: Prepared) -> Inspected:
+    def record(outcome: Outcome) -> Record:
+        return stamp(make_record(prepared, outcome, _NO_RUNNER), tree, prepared.case.files, ORIGIN)
+
+    if isinstance(prepared, Stopped):
+        return Inspected(record(prepared.outcome))
+    if isinstance(prepared, ReadyCommand):
+        return Inspected(record(Outcome(Status.UNCHECKED, "a command has no code to inspect")))
+    figures = (budget.figure for budget in prepared.plan.budgets)
+    return Inspected(
+        record(over_budget(prepared) or Outcome(Status.UNCHECKED)),
+        tuple(launch_figures(launch, prepared.binary) for launch in prepared.plan.launches),
+        tuple(figure for figure in figures if getattr(prepared.resources, figure) is None),
+    )
+
+
+def _why_nothing(catalog: Catalog, arch: str, patterns: Sequence[str]) -> str:
+    if catalog.select(patterns):
+        return f"Nothing was built for {arch}: each case selected is unsupported, or a command."
+    return why_nothing_ran(catalog, arch, patterns)
