@@ -5,10 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 from cuda.bindings import driver as cuda
-from numpy.typing import NDArray
 
 from perfsuite.device.nvidia_sensors import NvidiaSensors, driver_version
-from perfsuite.device.protocol import DeviceError, Handle, LaunchParameters, NoSensors, Sensors
+from perfsuite.device.protocol import (
+    DeviceError,
+    Handle,
+    HostArray,
+    LaunchParameters,
+    NoSensors,
+    Sensors,
+)
 from perfsuite.model.case import Launch
 from perfsuite.model.device import DeviceInfo
 
@@ -64,11 +70,11 @@ class CudaDevice:
         address = int(_call(cuda.cuMemHostGetDevicePointer, host, 0))
         return ctypes.c_int.from_address(int(host)), address
 
-    def upload(self, address: int, source: NDArray[Any]) -> None:
+    def upload(self, address: int, source: HostArray) -> None:
         _call(cuda.cuMemcpyHtoDAsync, address, source.ctypes.data, source.nbytes, self._stream)
         self.synchronize()
 
-    def download(self, address: int, destination: NDArray[Any]) -> None:
+    def download(self, address: int, destination: HostArray) -> None:
         host = destination.ctypes.data
         _call(cuda.cuMemcpyDtoHAsync, host, address, destination.nbytes, self._stream)
         self.synchronize()

@@ -27,7 +27,10 @@ def gpus_with_a_driver() -> list[DeviceChoice]:
 
 
 def open_device(kind: DeviceChoice) -> Device:
-    """hip-python loads one runtime for good, so a process can try only one kind."""
+    """hip-python loads one runtime for good, so a process can try only one kind.
+
+    Call it before importing NumPy, which loads the system's libstdc++. ROCm may need its own.
+    """
     try:
         if kind is DeviceChoice.CUDA:
             from perfsuite.device.cuda_device import CudaDevice

@@ -5,10 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 from hip import hip
-from numpy.typing import NDArray
 
 from perfsuite.device.amd_sensors import AmdSensors, amdgpu_version
-from perfsuite.device.protocol import DeviceError, Handle, LaunchParameters, NoSensors, Sensors
+from perfsuite.device.protocol import (
+    DeviceError,
+    Handle,
+    HostArray,
+    LaunchParameters,
+    NoSensors,
+    Sensors,
+)
 from perfsuite.model.archs import CPU
 from perfsuite.model.case import Launch
 from perfsuite.model.device import DeviceInfo
@@ -100,11 +106,11 @@ class HipDevice:
         address = int(_call(hip.hipHostGetDevicePointer, host, 0))
         return ctypes.c_int.from_address(int(host)), address
 
-    def upload(self, address: int, source: NDArray[Any]) -> None:
+    def upload(self, address: int, source: HostArray) -> None:
         _call(hip.hipMemcpyHtoDAsync, address, source.ctypes.data, source.nbytes, self._stream)
         self.synchronize()
 
-    def download(self, address: int, destination: NDArray[Any]) -> None:
+    def download(self, address: int, destination: HostArray) -> None:
         host = destination.ctypes.data
         _call(hip.hipMemcpyDtoHAsync, host, address, destination.nbytes, self._stream)
         self.synchronize()

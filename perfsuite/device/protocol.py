@@ -4,13 +4,21 @@ import ctypes
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from numpy.typing import NDArray
-
 from perfsuite.model.case import Launch
 from perfsuite.model.device import DeviceInfo
 from perfsuite.model.record import Telemetry
 
 Handle = Any  # a runtime's own module or event
+
+
+class HostArray(Protocol):
+    """A contiguous NumPy array, named without importing NumPy: see `open_device`."""
+
+    @property
+    def ctypes(self) -> Any: ...
+
+    @property
+    def nbytes(self) -> int: ...
 
 
 class DeviceError(Exception):
@@ -52,10 +60,10 @@ class Device(Protocol):
     def allocate_flag(self) -> tuple[ctypes.c_int, int]:
         """A word of host memory that a running kernel sees change, and its device address."""
 
-    def upload(self, address: int, source: NDArray[Any]) -> None:
+    def upload(self, address: int, source: HostArray) -> None:
         """Returns when the copy is complete, as does `download`."""
 
-    def download(self, address: int, destination: NDArray[Any]) -> None: ...
+    def download(self, address: int, destination: HostArray) -> None: ...
 
     def fill(self, address: int, byte: int, size_bytes: int) -> None: ...
 

@@ -10,7 +10,6 @@ from typing import Any
 from perfsuite.device.discovery import open_device
 from perfsuite.device.protocol import DeviceError
 from perfsuite.errors import NoAnswerError, PerfsuiteError
-from perfsuite.measure.bench import Bench
 from perfsuite.measure.watchdog import TIMEOUT_SIGNAL
 from perfsuite.measure.worker import WorkerLost
 from perfsuite.model.options import DeviceChoice
@@ -20,6 +19,8 @@ from perfsuite.model.record import Status
 def serve(kind: DeviceChoice, parent: "Connection[Any, Any]") -> None:
     device = open_device(kind)
     parent.send(device.info)
+    from perfsuite.measure.bench import Bench  # only now, as `open_device` asks
+
     bench = None
     while True:
         job, arguments, keywords = parent.recv()

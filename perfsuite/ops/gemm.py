@@ -1,9 +1,8 @@
 """c[M,N] = a[M,K] . b[N,K] transposed, all row-major, accumulated in f32 or better."""
 
 import math
-from typing import ClassVar
+from typing import Any, ClassVar
 
-import ml_dtypes
 import numpy as np
 
 from perfsuite.model.dtypes import DTYPES
@@ -43,7 +42,7 @@ class Gemm:
         of_result = _TRUNCATION * task.roundoff("c") + task.intermediate_roundoff
         allowed = np.abs(reference["c"]) * of_result
         allowed += np.outer(_row_norms(inputs["a"]) * of_norms, _row_norms(inputs["b"]))
-        allowed += float(ml_dtypes.finfo(task.dtypes["c"]).smallest_subnormal)
+        allowed += _smallest_subnormal(task.dtypes["c"])
         return {"c": allowed}
 
     def flops(self, task: Task) -> float:
@@ -52,6 +51,10 @@ class Gemm:
     def read_bytes(self, task: Task) -> float:
         m, n, k = (task.shape[name] for name in "MNK")
         return k * (m * task.dtypes["a"].itemsize + n * task.dtypes["b"].itemsize)
+
+
+def _smallest_subnormal(dtype: np.dtype[Any]) -> float:
+    return float(np.ones((), f"u{dtype.itemsize}").view(dtype))
 
 
 def _row_norms(matrix: Array) -> Array:

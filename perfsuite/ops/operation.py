@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -27,8 +26,9 @@ _CONSTANT_INPUT = 0.5
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
     numpy_name = DTYPES[name].numpy_name
-    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, numpy_name, numpy_name))
-    return dtype
+    if not hasattr(np, numpy_name):
+        import ml_dtypes  # noqa: F401  (adds its types to NumPy, and takes most of a second)
+    return np.dtype(numpy_name)
 
 
 def host_matmul(a: Array, b: Array) -> Array:
