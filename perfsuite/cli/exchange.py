@@ -2,20 +2,30 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from perfsuite.cli.options import Archs, Json, Patterns, StoreFolder, open_store
+from perfsuite.cli.options import (
+    Archs,
+    Json,
+    Patterns,
+    StoreFolder,
+    find_repository,
+    open_store,
+    warn_of_damage,
+)
 from perfsuite.errors import InputError, NoAnswerError
 from perfsuite.tables.spellings import DateOrder, DecimalMark
 
-if TYPE_CHECKING:
-    from perfsuite.git.repository import Repository
-    from perfsuite.store.store import Store
-
 commands = typer.Typer()
 
+FileCommit = Annotated[
+    str | None,
+    typer.Option(
+        "--commit", metavar="REV", help="Revision or label, where the file has none. Default: HEAD."
+    ),
+]
 Decimal = Annotated[
     DecimalMark | None,
     typer.Option("--decimal", help="The decimal mark, for a table where 1,234 reads both ways."),
@@ -34,10 +44,7 @@ class ExportFormat(StrEnum):
 @commands.command("import")
 def import_results(
     path: Annotated[Path, typer.Argument(help="A file, or an asv results folder.")],
-    commit: Annotated[
-        str | None,
-        typer.Option(metavar="REV", help="Revision or label, where PATH has none. Default: HEAD."),
-    ] = None,
+    commit: FileCommit = None,
     arch: Annotated[
         str | None,
         typer.Option("--arch", metavar="ARCH", help="Architecture, where PATH has none."),
@@ -65,7 +72,7 @@ def import_results(
         commit=commit,
         arch=arch,
         runner=runner,
-        repository=_repository_here(),
+        repository=find_repository(),
         decimal=decimal,
         date_order=date_order,
     )
@@ -86,7 +93,7 @@ def import_results(
         )
     for line in imported.skipped_lines():
         note(line)
-    _warn_of_damage(store)
+    warn_of_damage(store)
 
 
 @commands.command("export")
@@ -114,7 +121,7 @@ def export_results(
         raise InputError(f"{path} would become part of the store. Write it somewhere else.")
     columns = export.FLAT_COLUMNS if as_csv else export.COLUMNS
     table = export.select(store, columns, patterns=patterns or (), archs=archs or ())
-    _warn_of_damage(store)
+    warn_of_damage(store)
     if not len(table):
         chosen = " that -k and --arch select" if patterns or archs else ""
         raise NoAnswerError(f"The store {store.root} has no records{chosen}. Nothing was written.")
@@ -131,19 +138,3 @@ def _format_of(path: Path) -> ExportFormat:
         return ExportFormat(path.suffix.lower().removeprefix("."))
     except ValueError:
         raise InputError(f"{path} ends in neither .csv nor .parquet. Give --format.") from None
-
-
-def _repository_here() -> "Repository | None":
-    from perfsuite.git.repository import GitError, Repository
-
-    try:
-        return Repository.containing(Path.cwd())
-    except GitError:
-        return None
-
-
-def _warn_of_damage(store: "Store") -> None:
-    from perfsuite.report.output import note
-
-    for path, problem in store.damaged.items():
-        note(f"warning: left out the damaged file {path}: {problem}")

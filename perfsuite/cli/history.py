@@ -1,17 +1,23 @@
 """The commands that read a branch's history: `detect` and `triage`."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from perfsuite.cli.exchange import Dates, Decimal
-from perfsuite.cli.options import Archs, Json, Patterns, StoreFolder, open_store
+from perfsuite.cli.exchange import Dates, Decimal, FileCommit
+from perfsuite.cli.options import (
+    Archs,
+    Json,
+    Patterns,
+    StoreFolder,
+    find_repository,
+    open_store,
+    warn_of_damage,
+)
 from perfsuite.errors import InputError, NoAnswerError
 
 if TYPE_CHECKING:
-    from perfsuite.git.repository import Repository
     from perfsuite.history.analysis import History
     from perfsuite.history.findings import Finding
     from perfsuite.store.store import Store
@@ -38,10 +44,7 @@ def detect(
     archs: Archs = None,
     branch: BranchName = None,
     threshold: Threshold = None,
-    commit: Annotated[
-        str | None,
-        typer.Option(metavar="REV", help="Revision or label, where FILE has none. Default: HEAD."),
-    ] = None,
+    commit: FileCommit = None,
     decimal: Decimal = None,
     date_order: Dates = None,
     store_folder: StoreFolder = None,
@@ -59,7 +62,7 @@ def detect(
     else:
         from perfsuite.importers.reading import ImportOptions, read_results
 
-        repository = _find_repository()
+        repository = find_repository()
         options = ImportOptions(
             commit=commit, repository=repository, decimal=decimal, date_order=date_order
         )
@@ -150,8 +153,7 @@ def _read_store(store: "Store", branch: str | None, threshold: float | None) -> 
     from perfsuite.report.output import note
 
     history = _analyse(store, branch, threshold)
-    for path, problem in store.damaged.items():
-        note(f"warning: left out the damaged file {path}: {problem}")
+    warn_of_damage(store)
     _require_results(history, f"The store {store.root}")
     try:
         return remember(store, history, [f for f in history.findings if f.needs_attention])
@@ -163,21 +165,13 @@ def _read_store(store: "Store", branch: str | None, threshold: float | None) -> 
 def _analyse(store: "Store", branch: str | None, threshold: float | None) -> "History":
     from perfsuite.history.analysis import analyse
 
-    return analyse(store, _find_repository(), branch=branch, threshold=_as_share(threshold))
+    return analyse(store, find_repository(), branch=branch, threshold=_as_share(threshold))
 
 
 def _as_share(percent: float | None) -> float:
     from perfsuite.history.analysis import DEFAULT_THRESHOLD
 
     return DEFAULT_THRESHOLD if percent is None else percent / 100
-
-
-def _find_repository() -> "Repository | None":
-    from perfsuite.git.repository import GitError, Repository
-
-    with suppress(GitError):
-        return Repository.containing(Path.cwd())
-    return None
 
 
 def _require_results(history: "History", source: str) -> None:

@@ -8,6 +8,7 @@ import typer
 from perfsuite.model.options import CacheState, DeviceChoice, InputValues
 
 if TYPE_CHECKING:
+    from perfsuite.git.repository import Repository
     from perfsuite.store.store import Store
 
 
@@ -68,14 +69,28 @@ LaunchTimeout = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
 
+def find_repository() -> "Repository | None":
+    """For the commands that work without one."""
+    from perfsuite.git.repository import GitError, Repository
+
+    try:
+        return Repository.containing(Path.cwd())
+    except GitError:
+        return None
+
+
 def open_store(folder: Path | None) -> "Store":
     """The named store, else the repository's, else the current folder's."""
-    from perfsuite.git.repository import GitError, Repository
     from perfsuite.store.store import DEFAULT_FOLDER, Store
 
-    if folder is not None:
-        return Store(folder)
-    try:
-        return Store(Repository.containing(Path.cwd()).root / DEFAULT_FOLDER)
-    except GitError:
-        return Store(Path.cwd() / DEFAULT_FOLDER)
+    if folder is None:
+        repository = find_repository()
+        folder = (repository.root if repository else Path.cwd()) / DEFAULT_FOLDER
+    return Store(folder)
+
+
+def warn_of_damage(store: "Store") -> None:
+    from perfsuite.report.output import note
+
+    for path, problem in store.damaged.items():
+        note(f"warning: left out the damaged file {path}: {problem}")
