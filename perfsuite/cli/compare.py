@@ -1,5 +1,136 @@
-"""`compare`."""
+"""`compare` and `confirm`."""
+
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from perfsuite.cli import options
+from perfsuite.errors import InputError
+from perfsuite.model.names import is_selected
+from perfsuite.model.options import DeviceChoice
+from perfsuite.workflows.compare.request import DEFAULT_BUDGET_S, Request
+
 commands = typer.Typer()
+
+Threshold = Annotated[
+    str | None,
+    typer.Option(
+        metavar="2%",
+        help="The least change that counts, as 2% or 0.02. Default: the kernel's or project's.",
+    ),
+]
+Budget = Annotated[
+    float,
+    typer.Option(
+        "--budget", min=0, metavar="SECONDS", help="For further rounds of all undecided cases."
+    ),
+]
+
+
+@commands.command()
+def compare(
+    base: Annotated[str, typer.Argument(help="Its merge base with HEAD is the old side.")],
+    head: Annotated[
+        str | None, typer.Argument(metavar="[HEAD]", help="Default: the working tree.")
+    ] = None,
+    patterns: options.Patterns = None,
+    names: Annotated[
+        list[str] | None,
+        typer.Option("--case", metavar="NAME", help="Only this case, by full name. Repeatable."),
+    ] = None,
+    archs: options.Archs = None,
+    device: options.Device = DeviceChoice.AUTO,
+    threshold: Threshold = None,
+    budget_s: Budget = DEFAULT_BUDGET_S,
+    include_unchanged: Annotated[
+        bool, typer.Option("--all", help="Also run the cases whose fingerprint is equal.")
+    ] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Also fail on unsure and already broken cases.")
+    ] = False,
+    accept: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Let these be slower or removed. Repeatable."),
+    ] = None,
+    compiler: options.Compiler = None,
+    base_compiler: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Build the base with this one instead.")
+    ] = None,
+    seeds: options.Seeds = None,
+    cache: options.Cache = None,
+    inputs: options.Inputs = None,
+    launch_timeout_s: options.LaunchTimeout = None,
+    markdown: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", dir_okay=False, help="Also write a pull-request comment."),
+    ] = None,
+    junit: Annotated[
+        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Also write JUnit XML.")
+    ] = None,
+    runner: options.Runner = None,
+    store_folder: options.StoreFolder = None,
+    as_json: options.Json = False,
+) -> None:
+    """Give the verdict on a change."""
+    from perfsuite.git.repository import Repository
+    from perfsuite.measure.lab import Lab
+    from perfsuite.report.comparison import print_comparison
+    from perfsuite.report.comparison_junit import comparison_junit
+    from perfsuite.report.comparison_markdown import comparison_markdown
+    from perfsuite.report.output import note, print_json
+    from perfsuite.report.progress import ShownProgress
+    from perfsuite.settings.project import read_settings
+    from perfsuite.workflows.compare import workflow
+
+    if not all(pattern.strip() for pattern in accept or ()):
+        raise InputError("--accept has an empty pattern. To accept every case, write '*'.")
+    repository = Repository.containing(Path.cwd())
+    exact = set(names or ())
+    request = Request(
+        base=base,
+        head=head,
+        archs=archs or (),
+        selects=lambda name: is_selected(name, patterns or ()) and (name in exact or not exact),
+        options=read_settings(repository.root).measure.options(
+            seeds=seeds, cache=cache, inputs=inputs, launch_timeout_s=launch_timeout_s
+        ),
+        threshold=_as_fraction(threshold),
+        budget_s=budget_s,
+        include_unchanged=include_unchanged,
+        strict=strict,
+        accept=accept or (),
+        base_compiler=base_compiler,
+    )
+    store = options.open_store(store_folder)
+    with Lab(device, runner=runner, compiler=compiler, notify=note) as lab:
+        comparison = workflow.compare(repository, request, lab, store, ShownProgress())
+
+    for path, render in ((markdown, comparison_markdown), (junit, comparison_junit)):
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(render(comparison), encoding="utf-8")
+    for name in sorted(exact - {case.case for case in comparison.cases}):
+        note(f"--case {name}: no such case was compared.")
+    if as_json:
+        print_json(comparison.to_json())
+        for gap in comparison.gaps:
+            note(gap)
+    else:
+        print_comparison(comparison)
+    raise typer.Exit(comparison.exit_code)
+
+
+def _as_fraction(threshold: str | None) -> float | None:
+    if threshold is None:
+        return None
+    number, percent_sign, rest = threshold.strip().partition("%")
+    try:
+        fraction = float(number) / (100 if percent_sign else 1)
+    except ValueError:
+        fraction = -1
+    if rest or not 0 <= fraction < 1:
+        raise InputError(
+            f"--threshold: {threshold!r} is not from 0 up to 100%. Write two percent as 2% or 0.02."
+        )
+    return fraction

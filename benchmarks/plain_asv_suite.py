@@ -1,0 +1,85 @@
+"""The peer of verdict_speed.py: an asv suite that times every case at every commit.
+
+It borrows perfsuite's build cache and device code, and skips verifying. asv's fork server imports
+it once, so no case pays for imports.
+"""
+
+import json
+import os
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+from perfsuite.catalog.kernels import Kernel
+from perfsuite.catalog.location import Location
+from perfsuite.catalog.schema import KernelManifest
+from perfsuite.device.discovery import open_device
+from perfsuite.git.repository import Repository
+from perfsuite.git.trees import Tree, open_tree
+from perfsuite.measure.bench import Bench
+from perfsuite.model.build import Binary
+from perfsuite.model.case import KernelPlan
+from perfsuite.model.options import DeviceChoice, MeasureOptions
+from perfsuite.settings.strict_toml import parse_toml, validate
+from perfsuite.toolchain.builder import Builder
+
+with suppress(ImportError):
+    import_module("cuda.bindings.driver")
+
+ROOT = Path(os.environ["ASV_CONF_DIR"])
+SUITE = json.loads((ROOT / "suite.json").read_text())
+OPTIONS = MeasureOptions()
+SAMPLES = 12
+
+
+@cache
+def _bench() -> Bench:
+    return Bench(open_device(DeviceChoice(SUITE["device"])))
+
+
+@cache
+def _tree() -> Tree:
+    return open_tree(Repository(ROOT), os.environ["ASV_COMMIT"])
+
+
+@cache
+def _plans(kernel: str) -> dict[str, KernelPlan]:
+    path = f"kernels/{kernel}.toml"
+    manifest = validate(parse_toml(_tree().read(path) or b"", path), path, KernelManifest)
+    cases = Kernel(Location(_tree(), path), manifest).cases(_bench().device.info.target)
+    return {case.name: case.plan for case in cases if isinstance(case.plan, KernelPlan)}
+
+
+def _time(case: str) -> dict[str, object]:
+    bench, plan = _bench(), _plans(case.split(":")[0])[case]
+    binary = Builder(bench.device.info.arch).build(plan.build)
+    assert isinstance(binary, Binary), binary
+    with bench.trial(plan.problem, 0, OPTIONS.inputs, OPTIONS) as trial:
+        program = trial.load(plan, binary)
+        trial.run_once(program)
+        readings_us = bench.stopwatch.readings_us(
+            [program] * SAMPLES, OPTIONS.cache, OPTIONS.launch_timeout_s
+        )
+    return {"samples": readings_us, "number": 1}
+
+
+class ProcessPerCase:
+    """As asv's manual has it: each case opens the device in a process of its own."""
+
+    params = (SUITE["cases"],)
+
+    def track_latency(self, case: str) -> object:
+        return _time(case)
+
+
+class OneProcess:
+    """The quickest that asv allows: `setup_cache` times all, and each case looks its own up."""
+
+    params = (SUITE["cases"],)
+
+    def setup_cache(self) -> dict[str, object]:
+        return {case: _time(case) for case in SUITE["cases"]}
+
+    def track_latency(self, results: dict[str, object], case: str) -> object:
+        return results[case]

@@ -1,0 +1,69 @@
+"""A comparison in words, and as a terminal table."""
+
+from collections.abc import Iterable
+from textwrap import indent
+
+from rich.text import Text
+
+from perfsuite.errors import Exit
+from perfsuite.model.comparison import CaseResult, Comparison, Verdict
+from perfsuite.report.output import format_latency, print_table, say
+
+HEADERS = ("verdict", "case", "arch", "base", "head", "change", "interval")
+_OUTCOMES = {Exit.OK: "Passed", Exit.GATE_FAILED: "Failed", Exit.NO_ANSWER: "No answer"}
+_STYLES = {Verdict.FIXED: "green", Verdict.FASTER: "green", Verdict.SAME: "dim"}
+_REASON_LINES = 12
+_CASES_NAMED = 3
+
+
+def headline(comparison: Comparison) -> str:
+    counts = ", ".join(f"{count:,} {label}" for label, count in comparison.counts.items())
+    return f"{_OUTCOMES[comparison.exit_code]}: {counts or 'nothing was compared'}"
+
+
+def sides(comparison: Comparison) -> str:
+    edits = " with uncommitted changes" if comparison.dirty else ""
+    return f"{comparison.head[:10]}{edits} against {comparison.base[:10]}"
+
+
+def figures(case: CaseResult) -> list[str]:
+    """The last four of `HEADERS`."""
+    change = f"{case.ratio - 1:+.1%}" if case.ratio else "-"
+    interval = " to ".join(f"{bound - 1:+.1%}" for bound in case.interval or ()) or "-"
+    return [format_latency(case.old_us), format_latency(case.new_us), change, interval]
+
+
+def print_comparison(comparison: Comparison) -> None:
+    """Unchanged cases are only counted. The verdict comes last, where a terminal shows it."""
+    shown = [case for case in comparison.gravest_first() if case.verdict is not Verdict.UNCHANGED]
+    if shown:
+        print_table(HEADERS, (_row(case, comparison.strict) for case in shown), right=HEADERS[3:])
+        _print_reasons(shown)
+        say()
+    for line in (*comparison.notes, *comparison.gaps):
+        say(line)
+    say(f"{headline(comparison)} ({sides(comparison)})")
+
+
+def _row(case: CaseResult, strict: bool) -> list[str | Text]:
+    return [_label(case, strict), case.case, case.arch, *figures(case)]
+
+
+def _label(case: CaseResult, strict: bool) -> Text:
+    if case.fails(strict):
+        return Text(case.label, "bold red")
+    is_plain = case.verdict in (Verdict.ADDED, Verdict.UNTIMED) and not case.flagged
+    return Text(case.label, "" if is_plain else _STYLES.get(case.verdict, "yellow"))
+
+
+def _print_reasons(cases: Iterable[CaseResult]) -> None:
+    """Each set once: the shapes of a variant share their machine code."""
+    names: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for case in cases:
+        if case.reasons:
+            names.setdefault((case.arch, case.reasons), []).append(case.case)
+    for (arch, reasons), sharing in names.items():
+        more = f" and {len(sharing) - _CASES_NAMED} more" if len(sharing) > _CASES_NAMED else ""
+        say(f"\nOn {arch}, {', '.join(sharing[:_CASES_NAMED])}{more}:")
+        for reason in reasons:
+            say(indent("\n".join(reason.splitlines()[:_REASON_LINES]), "  "))

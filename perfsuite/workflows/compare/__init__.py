@@ -1,0 +1,1 @@
+"""The verdict on a change. `workflow.compare` is the way in."""

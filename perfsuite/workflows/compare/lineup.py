@@ -1,0 +1,91 @@
+"""The cases of one arch on both sides of a change: read, selected, built and matched by name."""
+
+from dataclasses import dataclass
+
+from perfsuite.catalog.catalog import Catalog, read_catalog
+from perfsuite.measure.prepare import Prepared
+from perfsuite.measure.site import Site
+from perfsuite.model.case import Case
+from perfsuite.workflows.compare.matchup import Matchup, is_supported
+from perfsuite.workflows.compare.request import Request
+from perfsuite.workflows.compare.revisions import Revisions
+from perfsuite.workflows.compare.thresholds import Thresholds, choose_threshold
+from perfsuite.workflows.progress import Progress
+from perfsuite.workflows.run import why_nothing_ran
+
+
+@dataclass(frozen=True)
+class Lineup:
+    site: Site
+    revisions: Revisions
+    base: Catalog
+    head: Catalog
+
+    @classmethod
+    def read(cls, site: Site, revisions: Revisions) -> "Lineup":
+        base, head = (read_catalog(tree, site.target) for tree in (revisions.base, revisions.head))
+        head.raise_if_refused()
+        return cls(site, revisions, base, head)
+
+    def build(
+        self, request: Request, project_threshold: float, progress: Progress
+    ) -> tuple[list[Matchup], list[str]]:
+        """The matchups, and notes for the reader. A case that neither side supports has none."""
+        old_cases = [c for c in self.base.cases if request.selects(c.name) and is_supported(c)]
+        new_cases = [c for c in self.head.cases if request.selects(c.name)]
+        with progress.stage(f"Building for {self.site.target.arch}") as advance:
+            old, new = (
+                _by_name(self.site.prepare(cases, request.options, compiler, advance))
+                for cases, compiler in ((old_cases, request.base_compiler), (new_cases, None))
+            )
+        thresholds = (
+            Thresholds.of(self.revisions.base, self.base),
+            Thresholds.of(self.revisions.head, self.head),
+        )
+        timed_variants = {_variant(c) for c in self.head.cases if c.timed and is_supported(c)}
+        notes = self._unwatched_variants(new_cases)
+        matchups = []
+        for case in {c.name: c for c in (*filter(is_supported, new_cases), *old_cases)}.values():
+            threshold = request.threshold
+            if threshold is None:
+                threshold, note = choose_threshold(case.kernel, *thresholds, project_threshold)
+                notes += [note] if note and case.name in old else []
+            refusal = self.base.refused.get(case.kernel)
+            matchups.append(
+                Matchup(
+                    case.name,
+                    old.get(case.name),
+                    new.get(case.name),
+                    threshold,
+                    base_refusal=str(refusal) if refusal else None,
+                    variant_is_timed=_variant(case) in timed_variants,
+                )
+            )
+        return matchups, notes
+
+    def why_empty(self, request: Request) -> str:
+        arch = self.site.target.arch
+        if not self.head.cases:
+            return why_nothing_ran(self.head, arch, [])
+        if any(request.selects(case.name) for case in self.head.cases):
+            return f"Each case selected for {arch} is unsupported."
+        return f"No case for {arch} is selected. `perfsuite list --arch {arch}` shows their names."
+
+    def _unwatched_variants(self, selected: list[Case]) -> list[str]:
+        """These are never built, so only their files can show a change."""
+        supported = {_variant(case) for case in self.head.cases if is_supported(case)}
+        files = {_variant(c): c.files for c in selected if _variant(c) not in supported}
+        base, head = self.revisions.base, self.revisions.head
+        return [
+            f"The files of {variant} changed, but it supports no shape on {self.site.target.arch}."
+            for variant, paths in files.items()
+            if any(base.read(path) != head.read(path) for path in paths)
+        ]
+
+
+def _by_name(prepared: list[Prepared]) -> dict[str, Prepared]:
+    return {each.case.name: each for each in prepared}
+
+
+def _variant(case: Case) -> str:
+    return f"{case.kernel}:{case.variant}"

@@ -1,0 +1,93 @@
+"""One case on both sides of a change, and the evidence gathered about it."""
+
+import uuid
+from dataclasses import dataclass, replace
+
+from perfsuite.measure.outcome import timed_outcome
+from perfsuite.measure.pairing import Side
+from perfsuite.measure.prepare import Prepared, Ready, ReadyKernel
+from perfsuite.measure.site import Site
+from perfsuite.model.build import Binary
+from perfsuite.model.case import Case, Unsupported
+from perfsuite.model.options import COMMAND_METHOD, MeasureOptions
+from perfsuite.model.record import Record, Status
+from perfsuite.workflows.compare.timing import Pair
+
+
+def is_supported(case: Case) -> bool:
+    return not isinstance(case.plan, Unsupported)
+
+
+@dataclass
+class Matchup:
+    name: str
+    old: Prepared | None  # None if the base lacks the case, or does not support it
+    new: Prepared | None
+    threshold: float
+    base_refusal: str | None = None  # why the base's manifest cannot be read
+    variant_is_timed: bool = True  # at the head, in any shape
+
+    old_record: Record | None = None
+    new_record: Record | None = None
+    pair: Pair | None = None
+
+    @property
+    def has_equal_fingerprints(self) -> bool:
+        old, new = self.old, self.new
+        return (
+            isinstance(old, Ready) and isinstance(new, Ready) and old.fingerprint == new.fingerprint
+        )
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Budgets and twins can fail a case too, and are no part of its fingerprint."""
+        old, new = self.old, self.new
+        if self.has_equal_fingerprints and isinstance(old, ReadyKernel):
+            assert isinstance(new, ReadyKernel)
+            return not (old.breaches or new.breaches) and _twin_code(old) == _twin_code(new)
+        return self.has_equal_fingerprints
+
+    def verify(self, site: Site, options: MeasureOptions, include_unchanged: bool) -> None:
+        """Runs each side once, and makes a pair of them if both can be timed."""
+        old, new = self.old, self.new
+        if new is None or not is_supported(new.case):
+            return
+        self.new_record = site.measure(new, options, timed=old is None)
+        if old is None:
+            return
+        if self.is_unchanged:
+            same = self.new_record
+            self.old_record = replace(same, id=uuid.uuid4().hex, reused_from=same.id)
+        else:
+            self.old_record = site.measure(old, options, timed=False)
+        both_pass = self.old_record.status is self.new_record.status is Status.PASS
+        is_wanted = new.case.timed and (include_unchanged or not self.has_equal_fingerprints)
+        if both_pass and is_wanted and isinstance(old, Ready) and isinstance(new, Ready):
+            self.pair = Pair(old, new, self.threshold) if site.can_pair(old, new) else None
+
+    def record_timing(self, site: Site, options: MeasureOptions) -> None:
+        """Brings both records up to date with what the settled pair showed."""
+        if pair := self.pair:
+            self.old_record = _after_timing(site, pair, Side.OLD, self.old_record, options)
+            self.new_record = _after_timing(site, pair, Side.NEW, self.new_record, options)
+
+
+def _twin_code(ready: ReadyKernel) -> list[object]:
+    return [
+        (twin.plan.launches, built.code_hash if isinstance(built, Binary) else None)
+        for twin, built in ready.twins
+    ]
+
+
+def _after_timing(
+    site: Site, pair: Pair, side: Side, verified: Record | None, options: MeasureOptions
+) -> Record:
+    assert verified is not None
+    ready = (pair.old, pair.new)[side]
+    if pair.failure and pair.failure.side is side:
+        return site.record(ready, pair.failure.outcome)
+    if pair.failure:  # timing this side alone shows whether it is at fault too
+        return site.measure(ready, options)
+    method = options.method if isinstance(ready, ReadyKernel) else COMMAND_METHOD
+    timed = timed_outcome([each[side] for each in pair.rounds + pair.fresh_rounds], method)
+    return replace(verified, latency_us=timed.latency_us, timing=timed.timing, reused_from=None)

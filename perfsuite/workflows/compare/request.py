@@ -1,0 +1,24 @@
+"""What a comparison is asked to do."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from perfsuite.model.options import MeasureOptions
+
+# Seconds of further rounds that all the undecided cases of an arch share.
+DEFAULT_BUDGET_S = 10.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    base: str
+    head: str | None = None  # None for the working tree
+    archs: Sequence[str] = ()
+    selects: Callable[[str], bool] = lambda _: True  # by the name of a case
+    options: MeasureOptions = field(default_factory=MeasureOptions)
+    threshold: float | None = None  # in place of the project's and the kernels' own
+    budget_s: float = DEFAULT_BUDGET_S
+    include_unchanged: bool = False
+    strict: bool = False
+    accept: Sequence[str] = ()
+    base_compiler: str | None = None  # None for the lab's, which builds the head

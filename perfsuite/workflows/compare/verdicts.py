@@ -1,0 +1,112 @@
+"""From the evidence about a case to its verdict. Nothing here runs anything."""
+
+from collections.abc import Sequence
+
+from perfsuite.measure.prepare import ReadyKernel, Stopped
+from perfsuite.model.comparison import CaseResult, Verdict
+from perfsuite.model.names import is_selected
+from perfsuite.model.record import Evidence, Record, Status
+from perfsuite.stats.paired import Finding
+from perfsuite.workflows.compare.matchup import Matchup
+from perfsuite.workflows.compare.reasons import differences, warnings
+from perfsuite.workflows.compare.thresholds import percent
+from perfsuite.workflows.compare.timing import Pair
+
+
+def conclude(matchup: Matchup, arch: str, accepted_patterns: Sequence[str]) -> CaseResult:
+    old, new, pair = matchup.old_record, matchup.new_record, matchup.pair
+    verdict, reasons = _decide(matchup)
+    flags = warnings(matchup)
+    judgement = pair.judgement if pair and not pair.failure else None
+    is_named = bool(accepted_patterns) and is_selected(matchup.name, accepted_patterns)
+    return CaseResult(
+        case=matchup.name,
+        arch=arch,
+        verdict=verdict,
+        ratio=judgement.ratio if judgement else None,
+        interval=judgement.interval if judgement else None,
+        reasons=(*reasons, *flags, *differences(matchup)),
+        accepted=verdict.can_be_accepted and is_named,
+        already_broken=verdict is Verdict.BROKEN and _fail_alike(matchup),
+        flagged=bool(flags),
+        old_status=old.status if old else None,
+        new_status=new.status if new else None,
+        evidence=new.evidence if new else None,
+        old_us=old.latency_us if old else None,
+        new_us=new.latency_us if new else None,
+        threshold=matchup.threshold if judgement else None,
+        rounds=len(pair.rounds) + len(pair.fresh_rounds) if pair else 0,
+    )
+
+
+def _decide(matchup: Matchup) -> tuple[Verdict, list[str]]:
+    old, new = matchup.old_record, matchup.new_record
+    if new and new.status.is_failure:
+        at_base = [f"at the base: {old.status}"] if old and old.status.is_failure else []
+        return Verdict.BROKEN, [_problem(new), *at_base]
+    if loss := _lost_coverage(matchup):
+        return Verdict.REMOVED, [loss]
+    if new is None:
+        return Verdict.UNCHANGED, []
+
+    unchecked = [f"built, but not run: {new.reason}"] if new.status is Status.UNCHECKED else []
+    if matchup.base_refusal:
+        return Verdict.FIXED, [f"at the base: {matchup.base_refusal}", *unchecked]
+    if old is None:
+        return Verdict.ADDED, unchecked
+    # A build that works again is a fix. A result that nobody checked is not.
+    if old.status is Status.BUILD_ERROR or (old.status.is_failure and not unchecked):
+        return Verdict.FIXED, [f"at the base: {_problem(old).splitlines()[0]}", *unchecked]
+    if matchup.pair:
+        return _timed_verdict(matchup.pair)
+    if matchup.has_equal_fingerprints:
+        return Verdict.UNCHANGED, []
+    return Verdict.UNTIMED, unchecked or [_why_untimed(matchup, new)]
+
+
+def _lost_coverage(matchup: Matchup) -> str | None:
+    old, new = matchup.old, matchup.new
+    if new is None:
+        return "the case is gone"
+    if isinstance(new, Stopped) and new.outcome.status is Status.UNSUPPORTED:
+        return f"no longer supported: {new.outcome.reason}"
+    if old and old.case.timed and not new.case.timed:
+        return "no longer timed: it is only a check shape now"
+    return None
+
+
+def _timed_verdict(pair: Pair) -> tuple[Verdict, list[str]]:
+    if pair.failure:
+        outcome = pair.failure.outcome
+        return Verdict.UNSURE, [
+            f"{outcome.status} when both were timed together, but neither alone: {outcome.reason}"
+        ]
+    if pair.judgement.finding is not Finding.UNDECIDED:
+        return Verdict(pair.judgement.finding), []
+    if pair.fresh_rounds:
+        return Verdict.UNSURE, ["slower in one process, but a fresh one did not confirm it"]
+    return Verdict.UNSURE, [f"too noisy to tell at a threshold of {percent(pair.threshold)}"]
+
+
+def _why_untimed(matchup: Matchup, new: Record) -> str:
+    if new.evidence is Evidence.EMULATED:
+        return f"correct in emulation; there is no {new.arch} here to time it"
+    if matchup.new and not matchup.new.case.timed:
+        return "correct; a check shape is not timed"
+    return "correct; a command and a kernel cannot be timed against each other"
+
+
+def _fail_alike(matchup: Matchup) -> bool:
+    """A failure of a new kind is this change's own, and so is a new figure over a budget."""
+    old, new = matchup.old_record, matchup.new_record
+    before, after = (
+        set(side.breaches if isinstance(side, ReadyKernel) else ())
+        for side in (matchup.old, matchup.new)
+    )
+    has_same_status = old is not None and new is not None and old.status is new.status
+    return has_same_status and after <= before and bool(after) == bool(before)
+
+
+def _problem(record: Record) -> str:
+    where = " in emulation" if record.evidence is Evidence.EMULATED else ""
+    return f"{record.status}{where}: {record.reason}"
