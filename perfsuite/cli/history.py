@@ -169,7 +169,7 @@ def _analyse(store: "Store", branch: str | None, threshold: float | None) -> "Hi
 
 
 def _as_share(percent: float | None) -> float:
-    from perfsuite.history.analysis import DEFAULT_THRESHOLD
+    from perfsuite.model.options import DEFAULT_THRESHOLD
 
     return DEFAULT_THRESHOLD if percent is None else percent / 100
 

@@ -25,13 +25,11 @@ from perfsuite.history.states import apply_events
 from perfsuite.history.statuses import status_changes
 from perfsuite.history.timeline import Timeline
 from perfsuite.history.vanished import CATALOG_DOCUMENTS, Catalog, vanished_cases
+from perfsuite.model.options import DEFAULT_THRESHOLD
 from perfsuite.model.record import Record
 from perfsuite.store.columns import to_table
 from perfsuite.store.segments import encode_text
 from perfsuite.store.store import Store
-
-# Identical code on an H200 ranges over about this much between processes, for a 15 us kernel.
-DEFAULT_THRESHOLD = 0.02
 
 
 @dataclass(frozen=True)
