@@ -21,6 +21,7 @@ from perfsuite.toolchain.compiler import (
     preprocessor_options,
 )
 from perfsuite.toolchain.cpu_assembly import complete_assembly
+from perfsuite.toolchain.cpu_inline_asm import translate_inline_asm
 
 HOST_OPTIONS = (
     "--target=x86_64-linux-gnu",
@@ -45,6 +46,7 @@ GPU_LIKE_OPTIONS = (
     "-Wno-ignored-attributes",
     "-Wno-pass-failed",
 )
+KEEP_INLINE_ASM = "-fno-integrated-as"  # as text, since it is for a GPU and not for x86
 GPU_ONLY_FLAGS = (
     "-amdgpu-",
     "--amdgpu-",
@@ -88,13 +90,17 @@ class CpuCompiler:
             *KERNEL_OPTIONS,
             *GPU_LIKE_OPTIONS,
             *self._macros(spec),
+            *(() if self.arch == CPU else (KEEP_INLINE_ASM,)),
             *preprocessor_options(spec),
             *OUR_HEADERS,
             *_without_gpu_flags(spec.flags),
             *("-S", "-xc++", MAIN_SOURCE, "-o", "perfsuite.s"),
         )
         path = folder / "perfsuite.s"
-        assembly, static_lds_bytes = complete_assembly(path.read_text("latin-1"), len(spec.entries))
+        assembly = path.read_text("latin-1")
+        if self.arch != CPU:
+            assembly = translate_inline_asm(assembly)
+        assembly, static_lds_bytes = complete_assembly(assembly, len(spec.entries))
         for entry, size_bytes in zip(spec.entries, static_lds_bytes, strict=True):
             if size_bytes > self._lds_limit_bytes:
                 raise CompileError(

@@ -29,6 +29,11 @@ def read_cpu_object(
     return Compiled(image, elf.hash_of(lambda section: section.is_loaded), entries)
 
 
+def starts_copies(image: bytes) -> bool:
+    """Whether the module has asynchronous copies, so that their timing can matter."""
+    return any(symbol.name == "perfsuite_start_copy" for symbol in Elf(image).symbols(".dynsym"))
+
+
 def _parameters(kernel: bytes) -> tuple[Parameter, ...]:
     (count,) = struct.unpack_from("<I", kernel)
     table = kernel[4 : 4 + count * PARAMETER.size]

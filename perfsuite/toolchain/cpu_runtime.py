@@ -30,6 +30,13 @@ class WaveOrder(IntEnum):
     SHUFFLED = 2
 
 
+class CopyTiming(IntEnum):
+    """When an asynchronous copy lands: at the wait that needs it, or as soon as it is started."""
+
+    LATE = 0
+    EARLY = 1
+
+
 class _Machine(ctypes.Structure):
     """`Machine` of device.h."""
 
@@ -74,6 +81,11 @@ def load_cpu_runtime() -> None:
 def set_wave_order(order: WaveOrder, seed: int = 0) -> None:
     """Holds for the launches queued from now on. `seed` matters to `SHUFFLED` alone."""
     _library().perfsuite_set_wave_order(int(order), ctypes.c_uint64(seed))
+
+
+def set_copy_timing(timing: CopyTiming) -> None:
+    """Holds for the launches queued from now on."""
+    _library().perfsuite_set_copy_timing(int(timing))
 
 
 @once

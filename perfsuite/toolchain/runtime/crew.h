@@ -1,15 +1,14 @@
 // The threads that share a launch: the stream's own, and a helper for each further core.
 #pragma once
 
-#include "workgroup.h"
+#include "cluster.h"
 
 namespace perfsuite {
 
 class Crew {
  public:
   void run(Launch& launch, int cores) {
-    if (!own_) own_ = create_workgroup();
-    if (launch.workgroups() == 1 || cores <= 1) return run_workgroups(*own_, launch);
+    if (launch.clusters() == 1 || cores <= 1) return own_.run_share_of(launch);
     if (!helpers_) hire(cores - 1);
     {
       Locked locked(monitor_);
@@ -17,7 +16,7 @@ class Crew {
       ++launches_;
       monitor_.notify_all();
     }
-    run_workgroups(*own_, launch);
+    own_.run_share_of(launch);
     // A helper that has not woken yet is not waited for.
     Locked locked(monitor_);
     open_ = nullptr;
@@ -32,7 +31,7 @@ class Crew {
     }
     for (int index = 0; index < helper_count_; ++index) pthread_join(helpers_[index], nullptr);
     free(helpers_);
-    if (own_) destroy_workgroup(own_);
+    own_.dismiss();
   }
 
  private:
@@ -45,7 +44,7 @@ class Crew {
   }
 
   void* help() {
-    Workgroup* workgroup = create_workgroup();
+    Cluster cluster = {};
     Locked locked(monitor_);
     for (uint64_t joined = 0;;) {
       monitor_.wait_until([&] { return dismissed_ || (open_ && launches_ != joined); });
@@ -54,16 +53,16 @@ class Crew {
       joined = launches_;
       ++busy_;
       monitor_.unlock();
-      run_workgroups(*workgroup, launch);
+      cluster.run_share_of(launch);
       monitor_.lock();
       if (--busy_ == 0) monitor_.notify_all();
     }
-    destroy_workgroup(workgroup);
+    cluster.dismiss();
     return nullptr;
   }
 
   Monitor monitor_;
-  Workgroup* own_;
+  Cluster own_;
   unsigned long* helpers_;
   int helper_count_, busy_;
   Launch* open_;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "status.h"
-#include "workgroup.h"
+#include "launch.h"
 
 namespace perfsuite {
 

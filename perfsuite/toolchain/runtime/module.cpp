@@ -24,14 +24,28 @@ struct ElfSegment {
   uint64_t offset, address, physical_address, file_bytes, memory_bytes, alignment;
 };
 
+struct LaunchAttribute {  // hipLaunchAttribute
+  unsigned id;
+  alignas(8) Index cluster_size;  // one member of a union of 64 bytes
+  char rest[52];
+};
+
+struct LaunchConfig {  // HIP_LAUNCH_CONFIG
+  Index grid, block;
+  unsigned dynamic_lds_bytes;
+  Stream* stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
+
+constexpr unsigned kIgnoredAttribute = 0, kClusterAttribute = 4;
 constexpr unsigned kX86_64 = 62, kThreadLocalSegment = 7;
 constexpr size_t kBufferPointer = 1, kBufferSize = 2, kEnd = 3;  // the keys of `extra`
 constexpr char kEntryPrefix[] = "perfsuite_entry_";
 
 Registry<Module> modules;
 Registry<Function> functions;
-WaveOrder wave_order;
-uint64_t wave_seed;
+Schedule schedule;
 
 size_t thread_local_bytes(const char* image, const ElfHeader& header) {
   for (unsigned index = 0; index < header.segment_count; ++index) {
@@ -71,6 +85,14 @@ hipError_t check_geometry(const Kernel& kernel, Index grid, Index block, unsigne
   return lds_bytes > kernel.lds_limit_bytes ? hipErrorInvalidValue : hipSuccess;
 }
 
+bool divides_into_clusters(Index grid, Index cluster) {
+  const auto divides = [](unsigned size, unsigned part) {
+    return part && part < kMaxClusterSize && size % part == 0;
+  };
+  return divides(grid.x, cluster.x) && divides(grid.y, cluster.y) && divides(grid.z, cluster.z) &&
+         volume(cluster) <= kMaxClusterSize;
+}
+
 bool gather_arguments(Launch& launch, void** separate, void** extra) {
   const Kernel& kernel = *launch.kernel;
   if (separate && extra) return false;
@@ -94,11 +116,13 @@ bool gather_arguments(Launch& launch, void** separate, void** extra) {
 
 }  // namespace
 
-// Holds for the launches queued from now on.
+// Both hold for the launches queued from now on.
 HIP_API void perfsuite_set_wave_order(WaveOrder order, uint64_t seed) {
-  wave_order = order;
-  wave_seed = seed;
+  schedule.wave_order = order;
+  schedule.seed = seed;
 }
+
+HIP_API void perfsuite_set_copy_timing(CopyTiming timing) { schedule.copy_timing = timing; }
 
 HIP_API hipError_t hipModuleLoadData(Module** handle, const char* image) {
   if (!handle || !image) return hipErrorInvalidValue;
@@ -155,23 +179,38 @@ HIP_API hipError_t hipModuleUnload(Module* module) {
   return hipSuccess;
 }
 
-HIP_API hipError_t hipModuleLaunchKernel(Function* function, unsigned grid_x, unsigned grid_y,
-                                         unsigned grid_z, unsigned block_x, unsigned block_y,
-                                         unsigned block_z, unsigned dynamic_lds_bytes,
-                                         Stream* stream, void** separate, void** extra) {
+HIP_API hipError_t hipDrvLaunchKernelEx(const LaunchConfig* config, Function* function,
+                                        void** separate, void** extra) {
+  if (!config || (config->attribute_count && !config->attributes)) return hipErrorInvalidValue;
   if (!functions.contains(function)) return hipErrorInvalidHandle;
-  const Index grid = {grid_x, grid_y, grid_z}, block = {block_x, block_y, block_z};
+  const auto& [grid, block, dynamic_lds_bytes, stream, attributes, attribute_count] = *config;
   if (hipError_t status = check_geometry(*function->kernel, grid, block, dynamic_lds_bytes)) {
     return status;
   }
+  Index cluster = {1, 1, 1};
+  for (unsigned index = 0; index < attribute_count; ++index) {
+    if (attributes[index].id == kIgnoredAttribute) continue;
+    if (attributes[index].id != kClusterAttribute) return hipErrorNotSupported;
+    cluster = attributes[index].cluster_size;
+  }
+  if (!divides_into_clusters(grid, cluster)) return hipErrorInvalidConfiguration;
+
   Launch* launch = create<Launch>();
-  *launch = {function->module,  function->kernel, grid,     block,
-             dynamic_lds_bytes, wave_order,       wave_seed};
+  *launch = {function->module, function->kernel, grid, block, cluster, dynamic_lds_bytes, schedule};
   const hipError_t status = gather_arguments(*launch, separate, extra)
                                 ? enqueue(stream, {.kind = Command::kLaunch, .launch = launch})
                                 : hipErrorInvalidValue;
   if (status != hipSuccess) free(launch);
   return status;
+}
+
+HIP_API hipError_t hipModuleLaunchKernel(Function* function, unsigned grid_x, unsigned grid_y,
+                                         unsigned grid_z, unsigned block_x, unsigned block_y,
+                                         unsigned block_z, unsigned dynamic_lds_bytes,
+                                         Stream* stream, void** separate, void** extra) {
+  const LaunchConfig config = {
+      {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, dynamic_lds_bytes, stream};
+  return hipDrvLaunchKernelEx(&config, function, separate, extra);
 }
 
 }  // namespace perfsuite

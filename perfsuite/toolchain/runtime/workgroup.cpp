@@ -2,6 +2,7 @@
 // lane of a wave can run, those that are furthest behind meet, and go on together.
 #include "workgroup.h"
 
+#include "copies.h"
 #include "fiber.h"
 #include "status.h"
 
@@ -14,7 +15,7 @@ namespace {
 // the cache's sets.
 constexpr size_t kStackBytes = 512 * 1024 + kPageBytes + 448;
 constexpr unsigned kMinWaveSize = 32;
-constexpr int kLdsPoison = 0xFF;  // a NaN in f32, f16 and bf16
+constexpr uint64_t kNoWaveLeft = ~uint64_t(0);  // as a count of barriers passed
 
 struct Lane {
   Position position;  // first, so that `perfsuite_position` also finds the lane
@@ -32,17 +33,22 @@ struct Wave {
   LaneMask runnable;  // live, and not parked
   uint64_t signals;   // of the barrier, so far
   uint64_t waits;
+  uint64_t cluster_waits;
   bool paused;
+  PendingCopies copies[kCounters];
 };
 
 }  // namespace
 
 struct Workgroup {
   Launch* launch;
+  const Lds* lds;
   Fiber scheduler;
   Wave* wave;  // the running one
   unsigned wave_count;
-  uint64_t barriers_passed;
+  uint64_t barriers_passed, cluster_barriers_passed;
+  ClusterTraffic traffic;
+  uint64_t random;
   const char* fault;
   char* stacks;
   Wave waves[kMaxThreads / kMinWaveSize];
@@ -130,7 +136,7 @@ void hold_meeting(Workgroup& group, Wave& wave) {
 
 // As on AMD hardware, a wave that has ended is not waited for.
 void update_barrier(Workgroup& group) {
-  uint64_t least = ~uint64_t(0);
+  uint64_t least = kNoWaveLeft;
   for (unsigned index = 0; index < group.wave_count; ++index) {
     const Wave& wave = group.waves[index];
     if (wave.live && wave.signals < least) least = wave.signals;
@@ -139,7 +145,8 @@ void update_barrier(Workgroup& group) {
 }
 
 bool can_run(const Workgroup& group, const Wave& wave) {
-  return wave.live && !wave.paused && wave.waits <= group.barriers_passed;
+  return wave.live && !wave.paused && wave.waits <= group.barriers_passed &&
+         wave.cluster_waits <= group.cluster_barriers_passed;
 }
 
 void run_wave(Workgroup& group, Wave& wave) {
@@ -147,6 +154,9 @@ void run_wave(Workgroup& group, Wave& wave) {
   while (can_run(group, wave) && !group.fault) {
     run_next_lane(group, &group.scheduler);
     if (wave.live && !group.fault) hold_meeting(group, wave);
+  }
+  if (!wave.live) {
+    for (PendingCopies& copies : wave.copies) copies.land_all_but(0);
   }
   update_barrier(group);
 }
@@ -156,10 +166,10 @@ uint64_t next_random(uint64_t& state) {
   return state >> 33;
 }
 
-Wave* choose_wave(Workgroup& group, uint64_t& random) {
-  const WaveOrder order = group.launch->wave_order;
+Wave* choose_wave(Workgroup& group) {
+  const WaveOrder order = group.launch->schedule.wave_order;
   const unsigned count = group.wave_count;
-  const unsigned start = order == WaveOrder::kShuffled ? next_random(random) % count : 0;
+  const unsigned start = order == WaveOrder::kShuffled ? next_random(group.random) % count : 0;
   for (unsigned step = 0; step < count; ++step) {
     Wave& wave =
         group.waves[order == WaveOrder::kLastToFirst ? count - 1 - step : (start + step) % count];
@@ -167,78 +177,6 @@ Wave* choose_wave(Workgroup& group, uint64_t& random) {
   }
   return nullptr;
 }
-
-void schedule(Workgroup& group, uint64_t random) {
-  while (!group.fault) {
-    if (Wave* wave = choose_wave(group, random)) {
-      run_wave(group, *wave);
-      continue;
-    }
-    bool any_live = false, any_paused = false;
-    for (unsigned index = 0; index < group.wave_count; ++index) {
-      any_live |= group.waves[index].live != 0;
-      any_paused |= group.waves[index].paused;
-      group.waves[index].paused = false;
-    }
-    if (!any_live) return;
-    if (!any_paused) group.fault = "barrier deadlock: every wave waits for another's signal";
-  }
-}
-
-Index unflatten(uint64_t flat, Index size) {
-  return {unsigned(flat % size.x), unsigned(flat / size.x % size.y),
-          unsigned(flat / size.x / size.y)};
-}
-
-unsigned thread_count(const Launch& launch) {
-  return launch.block_size.x * launch.block_size.y * launch.block_size.z;
-}
-
-void place_lanes(Workgroup& group, const Launch& launch) {
-  const unsigned wave_size = launch.kernel->wave_size, threads = thread_count(launch);
-  group.wave_count = (threads + wave_size - 1) / wave_size;
-  for (unsigned thread = 0; thread < threads; ++thread) {
-    group.lanes[thread].position = {unflatten(thread, launch.block_size), Index{},
-                                    launch.block_size, launch.grid_size, thread % wave_size};
-  }
-}
-
-void start_lanes(Workgroup& group, Index block) {
-  const unsigned wave_size = group.launch->kernel->wave_size, threads = thread_count(*group.launch);
-  for (unsigned thread = 0; thread < threads; ++thread) {
-    Lane& lane = group.lanes[thread];
-    lane.position.block = block;
-    lane.last_site = 0;
-    lane.fiber = new_fiber(group.stacks + (thread + 1) * kStackBytes, lane_body);
-  }
-  for (unsigned index = 0; index < group.wave_count; ++index) {
-    const unsigned left = threads - index * wave_size;
-    const LaneMask lanes = ~LaneMask(0) >> (kMaxWaveSize - (left < wave_size ? left : wave_size));
-    group.waves[index] = {
-        .lanes = group.lanes + index * wave_size, .live = lanes, .runnable = lanes};
-  }
-  group.barriers_passed = 0;
-  group.fault = nullptr;
-}
-
-// A module's thread-local block holds its static LDS and, somewhere within, the dynamic LDS.
-class Lds {
- public:
-  explicit Lds(const Launch& launch) {
-    char* dynamic = launch.kernel->dynamic_lds();  // the first use allocates the block
-    dlinfo(launch.module->library, kThreadLocalBlock, &start_);
-    end_ = start_ + launch.module->thread_local_bytes;
-    unused_start_ = dynamic + launch.dynamic_lds_bytes;
-    unused_end_ = dynamic + launch.kernel->lds_limit_bytes;
-  }
-  void poison() const {
-    memset(start_, kLdsPoison, unused_start_ - start_);
-    memset(unused_end_, kLdsPoison, end_ - unused_end_);
-  }
-
- private:
-  char *start_, *end_, *unused_start_, *unused_end_;
-};
 
 }  // namespace
 
@@ -255,23 +193,63 @@ void destroy_workgroup(Workgroup* group) {
   free(group);
 }
 
-void run_workgroups(Workgroup& group, Launch& launch) {
-  running = &group;
+void assign(Workgroup& group, Launch& launch, const Lds& lds) {
   group.launch = &launch;
-  place_lanes(group, launch);
-  const Lds lds(launch);
-  while (!__atomic_load_n(&launch.faulted, __ATOMIC_RELAXED)) {
-    const uint64_t flat = __atomic_fetch_add(&launch.next_workgroup, 1, __ATOMIC_RELAXED);
-    if (flat >= launch.workgroups()) return;
-    const Index block = unflatten(flat, launch.grid_size);
-    lds.poison();
-    start_lanes(group, block);
-    schedule(group, launch.seed << 32 ^ flat);
-    if (group.fault && !__atomic_exchange_n(&launch.faulted, true, __ATOMIC_RELAXED)) {
-      dprintf(kStderr, "perfsuite CPU runtime: %s, in workgroup (%u, %u, %u), wave %u\n",
-              group.fault, block.x, block.y, block.z, unsigned(group.wave - group.waves));
-    }
+  group.lds = &lds;
+  const unsigned wave_size = launch.kernel->wave_size, threads = volume(launch.block_size);
+  group.wave_count = (threads + wave_size - 1) / wave_size;
+  for (unsigned thread = 0; thread < threads; ++thread) {
+    group.lanes[thread].position = {.thread = unflatten(thread, launch.block_size),
+                                    .block_size = launch.block_size,
+                                    .grid_size = launch.grid_size,
+                                    .cluster_size = launch.cluster_size,
+                                    .lane = thread % wave_size};
   }
+}
+
+void start(Workgroup& group, Index block, uint64_t seed) {
+  const unsigned wave_size = group.launch->kernel->wave_size;
+  const unsigned threads = volume(group.launch->block_size);
+  for (unsigned thread = 0; thread < threads; ++thread) {
+    Lane& lane = group.lanes[thread];
+    lane.position.block = block;
+    lane.last_site = 0;
+    lane.fiber = new_fiber(group.stacks + (thread + 1) * kStackBytes, lane_body);
+  }
+  for (unsigned index = 0; index < group.wave_count; ++index) {
+    const unsigned left = threads - index * wave_size;
+    const LaneMask lanes = ~LaneMask(0) >> (kMaxWaveSize - (left < wave_size ? left : wave_size));
+    group.waves[index] = {
+        .lanes = group.lanes + index * wave_size, .live = lanes, .runnable = lanes};
+  }
+  group.barriers_passed = 0;
+  group.traffic = {};
+  group.random = seed;
+  group.fault = nullptr;
+}
+
+bool advance(Workgroup& group, uint64_t cluster_barriers_passed) {
+  running = &group;
+  group.cluster_barriers_passed = cluster_barriers_passed;
+  for (unsigned index = 0; index < group.wave_count; ++index) group.waves[index].paused = false;
+  bool any_ran = false;
+  while (Wave* wave = group.fault ? nullptr : choose_wave(group)) {
+    run_wave(group, *wave);
+    any_ran = true;
+  }
+  if (group.fault) report_fault(group, group.fault);
+  return any_ran;
+}
+
+bool has_ended(const Workgroup& group) { return group.barriers_passed == kNoWaveLeft; }
+
+const ClusterTraffic& traffic_of(const Workgroup& group) { return group.traffic; }
+
+void report_fault(const Workgroup& group, const char* reason) {
+  if (__atomic_exchange_n(&group.launch->faulted, true, __ATOMIC_RELAXED)) return;
+  const Index block = group.lanes[0].position.block;
+  dprintf(kStderr, "perfsuite CPU runtime: %s, in workgroup (%u, %u, %u), wave %u\n", reason,
+          block.x, block.y, block.z, unsigned(group.wave - group.waves));
 }
 
 HIP_API void perfsuite_meet(unsigned site, WaveOperation operation, void* operand,
@@ -287,6 +265,42 @@ HIP_API void perfsuite_meet(unsigned site, WaveOperation operation, void* operan
 HIP_API void perfsuite_barrier_signal() { ++running->wave->signals; }
 HIP_API void perfsuite_barrier_wait() { ++running->wave->waits; }
 HIP_API void perfsuite_pause_wave() { running->wave->paused = true; }
+
+HIP_API void perfsuite_cluster_signal() { ++running->traffic.signals; }
+HIP_API void perfsuite_cluster_wait() { ++running->wave->cluster_waits; }
+
+HIP_API bool perfsuite_is_first_wave() {
+  const Wave* first = running->waves;
+  while (!first->live) ++first;
+  return first == running->wave;
+}
+
+HIP_API void perfsuite_note_multicast(unsigned mask, uint64_t identity) {
+  uint64_t mixed = identity ^ uint64_t(mask) << 48;
+  const uint64_t checksum = next_random(mixed) * mixed;
+  for (; mask; mask &= mask - 1) running->traffic.multicasts_with[first_lane(mask)] += checksum;
+}
+
+HIP_API void perfsuite_start_copy(Counter counter, Landing land, const void* details,
+                                  unsigned bytes) {
+  if (running->launch->schedule.copy_timing == CopyTiming::kEarly) return land(details);
+  running->wave->copies[counter].add(land, details, bytes);
+}
+
+HIP_API void perfsuite_count_load(Counter counter) {
+  PendingCopies& copies = running->wave->copies[counter];
+  if (!copies.empty()) copies.add([](const void*) {}, "", 0);
+}
+
+HIP_API void perfsuite_wait_for_copies(Counter counter, unsigned most_pending) {
+  running->wave->copies[counter].land_all_but(most_pending);
+}
+
+HIP_API char* perfsuite_find_lds(unsigned address, uint64_t bytes) {
+  char* place = running->lds->find(address, bytes);
+  if (!place) perfsuite_fault("an asynchronous copy reaches outside the workgroup's LDS");
+  return place;
+}
 
 // The lanes' stacks are simply abandoned.
 HIP_API void perfsuite_fault(const char* reason) {

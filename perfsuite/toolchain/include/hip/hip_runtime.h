@@ -16,6 +16,9 @@
 #include <perfsuite/math.h>
 #include <perfsuite/vectors.h>
 #include <perfsuite/waves.h>
+#ifdef PERFSUITE_EMULATED
+#include <perfsuite/emulated/common.h>
+#endif
 #endif
 
 #include <assert.h>

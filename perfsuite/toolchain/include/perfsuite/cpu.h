@@ -76,9 +76,13 @@ __forceinline__ void sync_wave() {
   meet([](const Meeting&) {}, nullptr);
 }
 
+// A fence waits for direct loads to LDS, but for no other asynchronous copy.
+__forceinline__ void finish_direct_loads() { perfsuite_wait_for_copies(kVectorMemory, 0); }
+
 __forceinline__ void sync_workgroup() {
   meet(
       [](const Meeting&) {
+        finish_direct_loads();
         perfsuite_barrier_signal();
         perfsuite_barrier_wait();
       },
@@ -87,7 +91,12 @@ __forceinline__ void sync_workgroup() {
 
 // Also lets the other lanes and waves run, since a fence may stand in a loop that waits for them.
 __forceinline__ void fence_workgroup() {
-  meet([](const Meeting&) { perfsuite_pause_wave(); }, nullptr);
+  meet(
+      [](const Meeting&) {
+        finish_direct_loads();
+        perfsuite_pause_wave();
+      },
+      nullptr);
 }
 
 __forceinline__ void fence_device() {

@@ -21,8 +21,14 @@ struct Meeting {
 // Runs once for a whole wave, while its lanes are parked.
 using WaveOperation = void (*)(const Meeting&);
 
+// What counts a wave's asynchronous copies: vmcnt, tensorcnt and asynccnt.
+enum Counter { kVectorMemory, kTensor, kAsync, kCounters };
+
+// Carries out a copy, given its details.
+using Landing = void (*)(const void* details);
+
 struct Position {
-  Index thread, block, block_size, grid_size;
+  Index thread, block, block_size, grid_size, cluster_size;
   unsigned lane;
 };
 
@@ -61,7 +67,25 @@ void perfsuite_barrier_signal();
 void perfsuite_barrier_wait();
 void perfsuite_pause_wave();
 
-// Ends the launch with an error. For a lane to call, not a WaveOperation.
+// Also for a WaveOperation: the halves of the cluster's barrier, which one wave of each workgroup
+// signals, and whether this is the first of its workgroup's waves that have not ended.
+void perfsuite_cluster_signal();
+void perfsuite_cluster_wait();
+bool perfsuite_is_first_wave();
+
+// Each workgroup in `mask` must note a load of the same `identity`, or the launch faults.
+void perfsuite_note_multicast(unsigned mask, __UINT64_TYPE__ identity);
+
+// Also for a WaveOperation. The schedule decides when a copy lands, between its start and the wait
+// that needs it. A load to registers has landed at once, but takes its place in the count.
+void perfsuite_start_copy(perfsuite::Counter, perfsuite::Landing land, const void* details,
+                          unsigned bytes);
+void perfsuite_count_load(perfsuite::Counter);
+void perfsuite_wait_for_copies(perfsuite::Counter, unsigned most_pending);
+
+// For a lane to call, not a WaveOperation. The first faults if the range is not all LDS, and the
+// second ends the launch with an error.
+char* perfsuite_find_lds(unsigned address, __UINT64_TYPE__ bytes);
 [[noreturn]] void perfsuite_fault(const char* reason);
 }
 #pragma GCC visibility pop
