@@ -1,5 +1,93 @@
 """`bisect`."""
 
+import re
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from perfsuite.cli import options
+from perfsuite.errors import Exit, InputError
+from perfsuite.model.bisection import Outcome, Question
+from perfsuite.model.options import DeviceChoice
+
 commands = typer.Typer()
+
+What = Annotated[
+    Question | None,
+    typer.Option(
+        "--what",
+        metavar="WHAT",
+        help=f"One of {', '.join(Question)}. Default: BAD's failure if it fails, else latency.",
+    ),
+]
+Threshold = Annotated[
+    str | None,
+    typer.Option(metavar="2%", help="The least step, as 2% or 0.02. Default: the kernel's own."),
+]
+MaxRounds = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Give a search up after N rounds. Default: 400."),
+]
+
+
+@commands.command()
+def bisect(
+    good: Annotated[str, typer.Argument(help="The older commit.")],
+    bad: Annotated[str, typer.Argument(help="The newer commit.")],
+    patterns: options.Patterns = None,
+    archs: options.Archs = None,
+    device: options.Device = DeviceChoice.AUTO,
+    question: What = None,
+    threshold: Threshold = None,
+    max_rounds: MaxRounds = None,
+    seeds: options.Seeds = None,
+    cache: options.Cache = None,
+    inputs: options.Inputs = None,
+    launch_timeout_s: options.LaunchTimeout = None,
+    compiler: options.Compiler = None,
+    runner: options.Runner = None,
+    store_folder: options.StoreFolder = None,
+    as_json: options.Json = False,
+) -> None:
+    """Find the commits behind a change of latency, of result or of a static figure."""
+    from perfsuite.git.repository import Repository
+    from perfsuite.measure.lab import Lab
+    from perfsuite.report.bisection import print_bisection, unsettled_lines
+    from perfsuite.report.output import note, print_json
+    from perfsuite.report.progress import ShownProgress
+    from perfsuite.settings.project import read_settings
+    from perfsuite.workflows.bisect import workflow
+
+    repository = Repository.containing(Path.cwd())
+    settings = read_settings(repository.root)
+    request = workflow.Request(
+        good,
+        bad,
+        archs=archs or (),
+        patterns=patterns or (),
+        question=question,
+        threshold=None if threshold is None else _fraction(threshold),
+        project_threshold=settings.threshold,
+        max_rounds=max_rounds or workflow.Request.max_rounds,
+    )
+    how = settings.measure.options(
+        seeds=seeds, cache=cache, inputs=inputs, launch_timeout_s=launch_timeout_s
+    )
+    store = options.open_store(store_folder)
+    with Lab(device, runner=runner, compiler=compiler, notify=note) as lab:
+        result = workflow.bisect(repository, lab, request, how, store, ShownProgress())
+    if as_json:
+        print_json(workflow.as_document(result))
+        for line in unsettled_lines(result):
+            note(line)
+    else:
+        print_bisection(result)
+    raise typer.Exit(Exit.NO_ANSWER if result.outcome is Outcome.INCONCLUSIVE else Exit.OK)
+
+
+def _fraction(text: str) -> float:
+    number = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*", text)
+    if number and (fraction := float(number[1]) / (100 if number[2] else 1)) < 1:
+        return fraction
+    raise InputError(f"--threshold: {text!r} is not under 100%. Two percent is 2% or 0.02.")

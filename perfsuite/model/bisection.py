@@ -83,7 +83,7 @@ class Culprit:
     commit: str | None  # None where commits that cannot be measured hide it
     candidates: tuple[str, ...]  # oldest first; just `commit` where that is known
     subject: str | None
-    previous_commit: str  # what the last candidate was held against
+    previous_commit: str  # the last one before the change
     merges: tuple[str, ...] = ()  # those that brought it in, outermost first
     question: Question
     arch: str
@@ -109,7 +109,7 @@ class Skipped:
 @dataclass(frozen=True, kw_only=True)
 class BisectionResult:
     outcome: Outcome
-    runs: int  # rounds and checks; a round of a command counts as its two runs
+    runs: int  # the rounds of kernels, and each run of a command
     culprits: tuple[Culprit, ...]  # oldest first
     good: str
     bad: str

@@ -32,7 +32,7 @@ _STRETCH_TAIL = 0.01
 # A stretch is timed again when the rounds within it outnumber its own by this factor, so that a
 # search begun on a fluke ends.
 _ROUNDS_WITHIN_PER_OWN = 4
-_FIRST_ROUNDS_OF_ENDS = 6
+FIRST_ROUNDS_OF_ENDS = 6
 _FEWEST_ROUNDS_TO_DECIDE = 4
 _POSTERIOR_TO_TEST_NEIGHBOURS = 0.4
 _NEGLIGIBLE_POSTERIOR = 0.01
@@ -118,8 +118,8 @@ class _Search:
 
     def next_move(self) -> Probe | Conclusion:
         timed = self._rounds_of(self.ends)
-        if timed < _FIRST_ROUNDS_OF_ENDS:
-            return Probe(*self.ends, _FIRST_ROUNDS_OF_ENDS - timed)
+        if timed < FIRST_ROUNDS_OF_ENDS:
+            return Probe(*self.ends, FIRST_ROUNDS_OF_ENDS - timed)
         if not self._differs(self.ends) and not self.steps:
             if self._is_level(self.ends):
                 return self._conclude(Outcome.NO_CHANGE)
@@ -153,6 +153,7 @@ class _Search:
             tuple(self._describe(pair) for pair in self.steps),
             reason,
             overall_ratio=math.exp(overall.log_ratio) if overall else None,
+            ends_differ=self._differs(self.ends),
             resolution=None if outcome is Outcome.INCONCLUSIVE else math.expm1(self.tolerance),
         )
 

@@ -2,13 +2,10 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from enum import StrEnum
 
+from perfsuite.model.bisection import Outcome
 
-class Outcome(StrEnum):
-    FOUND = "found"
-    NO_CHANGE = "no_change"
-    INCONCLUSIVE = "inconclusive"
+__all__ = ["Conclusion", "Outcome", "Step", "conclude_without_evidence"]
 
 
 @dataclass(frozen=True)
@@ -43,6 +40,8 @@ class Conclusion:
     """When the budget ran out: the positions among which it was still searching."""
     overall_ratio: float | None = None
     """Latency of the bad end over the good end, if both were timed."""
+    ends_differ: bool = False
+    """Whether the rounds of the two ends prove that they differ."""
     resolution: float | None = None
     """Of a finished latency search: a further change under this (0.04 is 4%) may have escaped."""
 

@@ -1,0 +1,123 @@
+"""Looks at the two ends: which cases may differ between them, and in what."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from perfsuite.catalog.catalog import Catalog
+from perfsuite.git.repository import Commit
+from perfsuite.model.bisection import Question, Skipped
+from perfsuite.model.case import Case, Unsupported
+from perfsuite.model.record import Status
+from perfsuite.stats.bisection import FIRST_ROUNDS_OF_ENDS
+from perfsuite.stats.screening import promise
+from perfsuite.workflows.bisect.track import Track, describe, is_failure
+
+Ends = tuple[Commit, Commit]
+_END_NAMES = ("GOOD", "BAD")
+
+
+@dataclass
+class Survey:
+    # The cases of a variant share their binaries. The most telling comes first.
+    groups: list[tuple[Question, list[Track]]] = field(default_factory=list)
+    # Cases that may well differ, so that nothing can be called unchanged.
+    unanswered: list[Skipped] = field(default_factory=list)
+
+
+class _NoAnswer(Exception):
+    pass
+
+
+def cases_at_both_ends(
+    catalogs: Sequence[Catalog], is_wanted: Callable[[Case], bool]
+) -> tuple[list[Case], list[Skipped]]:
+    """And those that only one end has. A refused manifest counts as cases that do not build."""
+    at_ends = [
+        {c.name: c for c in catalog.cases if is_wanted(c) and not isinstance(c.plan, Unsupported)}
+        for catalog in catalogs
+    ]
+    cases, one_sided = [], []
+    for name, case in (at_ends[0] | at_ends[1]).items():
+        lacking = [
+            end
+            for end, present, catalog in zip(_END_NAMES, at_ends, catalogs, strict=True)
+            if name not in present and case.kernel not in catalog.refused
+        ]
+        if lacking:
+            one_sided.append(Skipped(name, case.arch, f"{lacking[0]} has no such case."))
+        else:
+            cases.append(case)
+    return cases, one_sided
+
+
+def changed(tracks: Iterable[Track], ends: Ends) -> list[Track]:
+    """Those not known to be the same at both ends."""
+    return [track for track in tracks if len(set(map(track.identity, ends))) > 1]
+
+
+def survey(
+    tracks: Collection[Track], ends: Ends, asked: Question | None, advance: Callable[[], None]
+) -> Survey:
+    result = Survey()
+    groups = defaultdict(list)
+    # Shape by shape, so that variants share a reference while it is in memory.
+    for track in sorted(tracks, key=lambda track: list(track.case.shape.items())):
+        case = track.case
+        try:
+            question = asked or _question_of(track, ends[1])
+            if _may_differ(track, question, ends):
+                groups[case.kernel, case.variant, question].append(track)
+        except _NoAnswer as why:
+            result.unanswered.append(Skipped(case.name, case.arch, str(why)))
+        advance()
+    for (*_, question), group in sorted(groups.items()):
+        if question is Question.LATENCY:
+            group.sort(key=lambda t: promise(t.log_ratios(*ends), t.threshold), reverse=True)
+        result.groups.append((question, group))
+    return result
+
+
+def time_briefly(track: Track, ends: Ends) -> None:
+    missing = FIRST_ROUNDS_OF_ENDS - len(track.log_ratios(*ends))
+    if missing > 0 and not any(map(track.failure, ends)):
+        track.time(*ends, missing)
+
+
+def _question_of(track: Track, bad: Commit) -> Question:
+    status = track.verify(bad).status
+    if status is Status.BUILD_ERROR:
+        return Question.BUILD
+    return Question.CORRECTNESS if status.is_failure else Question.LATENCY
+
+
+def _may_differ(track: Track, question: Question, ends: Ends) -> bool:
+    if question is Question.LATENCY:
+        if track.case.timed:
+            _require_timing(track, ends)
+        return track.case.timed
+    values = [track.value(commit, question) for commit in ends]
+    for name, commit, value in zip(_END_NAMES, ends, values, strict=True):
+        if value is None:
+            failure = track.failure(commit)
+            why = f" ({describe(failure)})" if failure else f" on {track.case.arch}"
+            raise _NoAnswer(f"{name} gives no answer on {question}{why}.")
+    if all(map(is_failure, values)):
+        raise _NoAnswer(f"GOOD fails too ({describe(track.verify(ends[0]))}). Try an older one.")
+    return values[0] != values[1]
+
+
+def _require_timing(track: Track, ends: Ends) -> None:
+    if track.versions.site.is_emulated:
+        raise _NoAnswer(f"Its code changed, but {cannot_time(track.case.arch)}")
+    time_briefly(track, ends)
+    for name, commit in zip(_END_NAMES, ends, strict=True):
+        if failure := track.failure(commit):
+            raise _NoAnswer(f"{name} cannot be timed ({describe(failure)}). Choose another commit.")
+
+
+def cannot_time(arch: str) -> str:
+    return (
+        f"there is no {arch} here to time it on. Bisect on a runner that has one, or follow a "
+        "figure that needs no GPU, as with --what vgprs."
+    )

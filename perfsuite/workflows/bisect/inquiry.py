@@ -1,0 +1,118 @@
+"""Finds the culprits of a group of cases that share their binaries, with few full searches."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from perfsuite.git.repository import Commit
+from perfsuite.model.bisection import Culprit, Outcome, Question, Search
+from perfsuite.stats import screening
+from perfsuite.workflows.bisect.culprits import culprit_of
+from perfsuite.workflows.bisect.ends import Ends, time_briefly
+from perfsuite.workflows.bisect.lines import Line, branches_of
+from perfsuite.workflows.bisect.search import Break, LineSearch
+from perfsuite.workflows.bisect.track import Track
+from perfsuite.workflows.progress import Progress
+
+_INNOCENT_BRANCH = "the merge itself brought it: its branch alone does not show this change"
+_UNSEARCHED_BRANCH = "it is a merge, and the search of its branch was inconclusive"
+
+
+@dataclass
+class _Lead:
+    """A break on the main line, and the culprits behind it."""
+
+    found: Break
+    culprits: list[Culprit]
+
+
+class Inquiry:
+    def __init__(self, line: Line, max_rounds: int, progress: Progress) -> None:
+        self.searches: list[Search] = []
+        self.culprits: list[Culprit] = []
+        self._line = line
+        self._max_rounds = max_rounds
+        self._progress = progress
+
+    def follow(self, question: Question, group: Sequence[Track]) -> None:
+        """A case gets a search of its own only if the culprits so far do not account for it."""
+        leads: dict[Ends, _Lead] = {}
+        for track in group:
+            if leads and self._accounts_for(track, question, list(leads.values())):
+                continue
+            search, breaks = self._search(track, question, self._line)
+            if search.outcome is not Outcome.NO_CHANGE or track is group[0]:
+                self.searches.append(search)
+            for found in breaks:
+                culprits = self._behind(track, question, found)
+                leads.setdefault(found.ends, _Lead(found, [])).culprits += culprits
+            if search.outcome is Outcome.INCONCLUSIVE:
+                break  # the less telling cases would each spend a budget to say the same
+        self.culprits += [culprit for lead in leads.values() for culprit in lead.culprits]
+
+    def _search(self, track: Track, question: Question, line: Line) -> tuple[Search, list[Break]]:
+        with self._progress.stage(f"Bisecting {question} of {track.case.name}") as advance:
+            return LineSearch(track, question, line).run(self._max_rounds, advance)
+
+    def _behind(self, track: Track, question: Question, found: Break) -> list[Culprit]:
+        """The commit itself, unless it is a merge whose branch shows the same change."""
+        merge = found.candidates[0]
+        if len(found.candidates) > 1 or len(merge.parents) < 2:
+            return [culprit_of(track, question, found, [])]
+        culprits, note = [], _INNOCENT_BRANCH
+        for branch in branches_of(track.versions.repository, merge, found.previous):
+            search, breaks = self._search(track, question, branch)
+            self.searches.append(replace(search, inside_merge=merge.hash))
+            if breaks and _direction(breaks) == _direction([found]):
+                culprits += [c for each in breaks for c in self._behind(track, question, each)]
+            elif search.outcome is Outcome.INCONCLUSIVE:
+                note = _UNSEARCHED_BRANCH
+        inside = [replace(culprit, merges=(merge.hash, *culprit.merges)) for culprit in culprits]
+        return inside or [culprit_of(track, question, found, [note])]
+
+    def _accounts_for(self, track: Track, question: Question, leads: list[_Lead]) -> bool:
+        """If so, the case is added to the culprits that change it."""
+        leads.sort(key=lambda lead: self._line.index(lead.found.previous))
+        steps = [lead.found.ends for lead in leads]
+        ends = (self._line[0], self._line[-1])
+        if question is Question.LATENCY:
+            changes = _timed_changes(track, ends, steps)
+        else:
+            changes = _exact_changes(track, question, ends, steps)
+        if changes is None:
+            return False
+        for lead, is_changed in zip(leads, changes, strict=True):
+            if is_changed:
+                name = track.case.name
+                lead.culprits = [replace(c, cases=(*c.cases, name)) for c in lead.culprits]
+        return True
+
+
+def _timed_changes(track: Track, ends: Ends, steps: Sequence[Ends]) -> list[bool] | None:
+    """Whether each step changes the case. None unless together they explain its ends."""
+    for step in steps:
+        track.versions.build((track.case, commit) for commit in step)
+        if len(set(map(track.identity, step))) > 1:
+            time_briefly(track, step)
+        if any(map(track.failure, step)):
+            return None
+    across_steps = [track.log_ratios(*step) for step in steps]
+    return screening.explaining_steps(track.log_ratios(*ends), across_steps, track.threshold)
+
+
+def _exact_changes(
+    track: Track, question: Question, ends: Ends, steps: Sequence[Ends]
+) -> list[bool] | None:
+    commits: list[Commit] = [ends[0], *(commit for step in steps for commit in step), ends[1]]
+    values = [track.value(commit, question) for commit in commits]
+    if None in values or values[::2] != values[1::2]:
+        return None
+    return [before != after for before, after in zip(values[1:-1:2], values[2::2], strict=True)]
+
+
+def _direction(breaks: Sequence[Break]) -> object:
+    """Equal for changes that go the same way. A branch may start from another level."""
+    before, after = breaks[0].before, breaks[-1].after
+    if after is None:
+        return math.prod(each.ratio or 1 for each in breaks) > 1
+    return after > before if isinstance(after, int) and isinstance(before, int) else after

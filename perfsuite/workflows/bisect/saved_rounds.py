@@ -1,0 +1,43 @@
+"""The rounds of one case's search, on disk until the search ends, so that it can resume."""
+
+import hashlib
+from contextlib import suppress
+from typing import NamedTuple
+
+from pydantic import FiniteFloat, TypeAdapter, ValidationError
+
+from perfsuite.paths import write_atomically
+from perfsuite.store.store import Store
+
+_FOLDER = "bisecting"
+
+
+class Batch(NamedTuple):
+    """Rounds of two fingerprints."""
+
+    old: str
+    new: str
+    log_ratios: tuple[FiniteFloat, ...]
+
+
+_BATCHES = TypeAdapter(list[Batch])
+
+
+class SavedRounds:
+    """A search that is given the same `name` takes up the rounds that this one leaves."""
+
+    def __init__(self, store: Store, *name: str) -> None:
+        self._store = store
+        self._path = store.root / _FOLDER / hashlib.sha256(ascii(name).encode()).hexdigest()[:32]
+        self.batches: list[Batch] = []
+        # What a damaged file held is simply measured again.
+        with suppress(FileNotFoundError, ValidationError):
+            self.batches = _BATCHES.validate_json(self._path.read_bytes())
+
+    def add(self, batch: Batch) -> None:
+        self.batches.append(batch)
+        self._store.create()
+        write_atomically(self._path, _BATCHES.dump_json(self.batches))
+
+    def discard(self) -> None:
+        self._path.unlink(missing_ok=True)

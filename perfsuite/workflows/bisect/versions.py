@@ -1,0 +1,95 @@
+"""The versions of a site's cases, read from commits and built only on demand."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+
+from perfsuite.catalog.catalog import Catalog, read_catalog
+from perfsuite.catalog.location import KERNELS_FOLDER
+from perfsuite.git.commit_tree import CommitTree
+from perfsuite.git.repository import Commit, Repository
+from perfsuite.measure.outcome import Outcome
+from perfsuite.measure.prepare import Prepared, Ready, Stopped
+from perfsuite.measure.site import Site
+from perfsuite.model.case import Case, KernelPlan
+from perfsuite.model.options import MeasureOptions
+from perfsuite.model.record import Status
+
+
+class Versions:
+    """A `case` here names the case wanted. It may itself come from any commit."""
+
+    def __init__(self, repository: Repository, site: Site, options: MeasureOptions) -> None:
+        self.repository = repository
+        self.site = site
+        self.options = options
+        self._catalogs: dict[tuple[str, str], Catalog] = {}  # by commit and kernel
+        self._keys: dict[tuple[str, str], str] = {}  # by commit and case
+        self._unbuilt: dict[str, Case] = {}
+        self._prepared: dict[str, Prepared] = {}
+
+    def identity(self, case: Case, commit: Commit) -> str:
+        """Equal for equal versions. Builds nothing, so equal code may differ here until built."""
+        return self.fingerprint(case, commit) or self._key(case, commit)
+
+    def fingerprint(self, case: Case, commit: Commit) -> str | None:
+        known = self.known(case, commit)
+        return known.fingerprint if isinstance(known, Ready) else None
+
+    def known(self, case: Case, commit: Commit) -> Prepared | None:
+        """None if it would take a build to know."""
+        return self._prepared.get(self._key(case, commit))
+
+    def prepared(self, case: Case, commit: Commit) -> Prepared:
+        self.build([(case, commit)])
+        return self._prepared[self._key(case, commit)]
+
+    def build(
+        self, wanted: Iterable[tuple[Case, Commit]], on_built: Callable[[], None] = lambda: None
+    ) -> None:
+        """All at once, so in parallel."""
+        keys = dict.fromkeys(self._key(case, commit) for case, commit in wanted)
+        cases = {key: self._unbuilt[key] for key in keys if key not in self._prepared}
+        prepared = self.site.prepare(list(cases.values()), self.options, on_built=on_built)
+        self._prepared.update(zip(cases, prepared, strict=True))
+
+    def _key(self, case: Case, commit: Commit) -> str:
+        """A name for all that the version is made from."""
+        if (commit.hash, case.name) not in self._keys:
+            self._keys[commit.hash, case.name] = self._read(case, commit)
+        return self._keys[commit.hash, case.name]
+
+    def _read(self, case: Case, commit: Commit) -> str:
+        catalog = self._catalog(case, commit)
+        version = next((each for each in catalog.cases if each.name == case.name), None)
+        if version and isinstance(version.plan, KernelPlan):
+            key = hashlib.sha256(ascii((case.name, version.plan)).encode()).hexdigest()
+            self._unbuilt.setdefault(key, version)
+            return key
+        key = f"{commit.hash} {case.name}"
+        if version:  # a command, or unsupported: neither takes a build
+            [self._prepared[key]] = self.site.prepare([version], self.options)
+        elif refusal := catalog.refused.get(case.kernel):
+            self._prepared[key] = Stopped(case, Outcome(Status.BUILD_ERROR, str(refusal)))
+        else:
+            self._prepared[key] = Stopped(case, Outcome(Status.UNSUPPORTED, "no such case"))
+        return key
+
+    def _catalog(self, case: Case, commit: Commit) -> Catalog:
+        if (commit.hash, case.kernel) not in self._catalogs:
+            tree = _OneManifest(self.repository, commit, case.files[0])
+            self._catalogs[commit.hash, case.kernel] = read_catalog(tree, self.site.target)
+        return self._catalogs[commit.hash, case.kernel]
+
+
+class _OneManifest(CommitTree):
+    """Lists no other manifest, so that reading a commit costs the same in a suite of any size."""
+
+    def __init__(self, repository: Repository, commit: Commit, manifest: str) -> None:
+        super().__init__(repository, commit)
+        self._manifest = manifest
+
+    def files(self, folder: str) -> list[str]:
+        files = super().files(folder)
+        if folder != KERNELS_FOLDER:
+            return files
+        return [path for path in files if path == self._manifest or not path.endswith(".toml")]

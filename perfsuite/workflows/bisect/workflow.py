@@ -1,0 +1,188 @@
+"""A bisection from its request to its stored result."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from pydantic import TypeAdapter
+
+from perfsuite.catalog.catalog import Catalog, read_catalog
+from perfsuite.errors import InputError, NoAnswerError
+from perfsuite.git.commit_tree import CommitTree
+from perfsuite.git.repository import Repository
+from perfsuite.history.analysis import analyse
+from perfsuite.history.changes import Change
+from perfsuite.measure.lab import Lab
+from perfsuite.model.bisection import (
+    BISECTION_DOCUMENTS,
+    BisectionResult,
+    Culprit,
+    Outcome,
+    Question,
+    Skipped,
+)
+from perfsuite.model.case import Case
+from perfsuite.model.names import is_selected
+from perfsuite.model.options import DEFAULT_THRESHOLD, MeasureOptions
+from perfsuite.stats.bisection import DEFAULT_MAX_ROUNDS
+from perfsuite.store.store import Store
+from perfsuite.workflows.bisect.culprits import merged
+from perfsuite.workflows.bisect.ends import cannot_time, cases_at_both_ends, changed, survey
+from perfsuite.workflows.bisect.findings import mark_findings
+from perfsuite.workflows.bisect.inquiry import Inquiry
+from perfsuite.workflows.bisect.lines import Line, line_between
+from perfsuite.workflows.bisect.saved_rounds import SavedRounds
+from perfsuite.workflows.bisect.track import Track
+from perfsuite.workflows.bisect.versions import Versions
+from perfsuite.workflows.progress import Progress
+from perfsuite.workflows.run import why_nothing_ran
+from perfsuite.workflows.sites import choose_sites
+
+
+@dataclass(frozen=True)
+class Request:
+    good: str
+    bad: str
+    archs: Sequence[str] = ()
+    patterns: Sequence[str] = ()
+    cases: Collection[str] = ()  # exact names, which narrow the selection further
+    question: Question | None = None  # by default, each case's ends decide
+    threshold: float | None = None  # overrides the manifests' and the project's
+    project_threshold: float = DEFAULT_THRESHOLD
+    max_rounds: int = DEFAULT_MAX_ROUNDS  # for each search
+    branch: str | None = None  # whose findings to mark; by default the main branch
+
+    @classmethod
+    def explaining(cls, changes: Sequence[Change], project_threshold: float) -> "Request":
+        """For those changes of a finding that this runner saw."""
+        first = min(changes, key=lambda change: change.span[0])
+        last = max(changes, key=lambda change: change.span[1])
+        good = first.bracket[0].commit if first.bracket else first.previous_commit
+        if good is None:
+            raise NoAnswerError(f"{first.series.case} has no earlier result to bisect from.")
+        return cls(
+            good,
+            last.bracket[1].commit if last.bracket else last.commit,
+            archs=sorted({change.series.arch for change in changes}),
+            cases={change.series.case for change in changes},
+            project_threshold=project_threshold,
+        )
+
+    def wants(self, case: Case) -> bool:
+        is_named = not self.cases or case.name in self.cases
+        can_answer = case.timed or self.question is not Question.LATENCY
+        return is_named and can_answer and is_selected(case.name, self.patterns)
+
+    def threshold_of(self, case: Case, catalog: Catalog) -> float:
+        if self.threshold is not None:
+            return self.threshold
+        return catalog.thresholds.get(case.kernel, self.project_threshold)
+
+
+def bisect(
+    repository: Repository,
+    lab: Lab,
+    request: Request,
+    options: MeasureOptions,
+    store: Store,
+    progress: Progress,
+) -> BisectionResult:
+    """Stores the result, and marks the findings that it explains as bisected."""
+    ends = good, bad = repository.commit(request.good), repository.commit(request.bad)
+    line = line_between(repository, good, bad)
+    tracks, one_sided = _open_tracks(repository, lab, request, line, options, store)
+
+    differing = changed(tracks, ends)
+    with progress.stage("Building the ends") as advance:
+        for versions in dict.fromkeys(track.versions for track in differing):
+            cases = [track.case for track in differing if track.versions is versions]
+            versions.build(((case, end) for case in cases for end in ends), advance)
+    differing = changed(differing, ends)
+    progress.note(
+        f"{len(differing):,} of {len(tracks):,} case(s) changed in {len(line) - 1:,} commit(s)"
+    )
+    with progress.stage("Comparing the ends", len(differing)) as advance:
+        surveyed = survey(differing, ends, request.question, advance)
+    inquiry = Inquiry(line, request.max_rounds, progress)
+    for question, group in surveyed.groups:
+        inquiry.follow(question, group)
+
+    result = BisectionResult(
+        outcome=_outcome(inquiry, surveyed.unanswered),
+        runs=sum(track.runs for track in differing),
+        resumed_runs=sum(track.resumed_runs for track in differing),
+        culprits=_oldest_first(merged(inquiry.culprits), line),
+        good=good.hash,
+        bad=bad.hash,
+        searches=tuple(inquiry.searches),
+        skipped=(*surveyed.unanswered, *one_sided),
+    )
+    if result.culprits:
+        history = analyse(store, repository, branch=request.branch)
+        result = replace(result, findings=mark_findings(store, history, result.culprits))
+    store.add_document(BISECTION_DOCUMENTS, as_document(result))
+    for track in tracks:
+        track.saved.discard()
+    return result
+
+
+def as_document(result: BisectionResult) -> dict[str, object]:
+    return dict(TypeAdapter(BisectionResult).dump_python(result, mode="json"))
+
+
+def _open_tracks(
+    repository: Repository,
+    lab: Lab,
+    request: Request,
+    line: Line,
+    options: MeasureOptions,
+    store: Store,
+) -> tuple[list[Track], list[Skipped]]:
+    """One for each selected case that both ends have."""
+    trees = [CommitTree(repository, commit) for commit in (line[0], line[-1])]
+    tracks, one_sided = [], []
+    for site in choose_sites(lab, request.archs, trees):
+        arch = site.target.arch
+        if site.is_emulated and request.question is Question.LATENCY:
+            raise NoAnswerError(f"Latency was asked for, but {cannot_time(arch)}")
+        catalogs = [read_catalog(tree, site.target) for tree in trees]
+        cases, skipped = cases_at_both_ends(catalogs, request.wants)
+        one_sided += skipped
+        versions = Versions(repository, site, options)
+        for case in cases:
+            saved = SavedRounds(store, site.runner, arch, case.name, line[0].hash, line[-1].hash)
+            tracks.append(Track(case, versions, saved, request.threshold_of(case, catalogs[1])))
+        if not cases and request.archs:  # only a named arch has to have cases
+            raise _nothing_to_bisect(catalogs[1], arch, request, skipped)
+    if not tracks:
+        raise _nothing_to_bisect(catalogs[1], arch, request, one_sided)
+    return tracks, one_sided
+
+
+def _nothing_to_bisect(
+    at_bad: Catalog, arch: str, request: Request, one_sided: Sequence[Skipped]
+) -> InputError | NoAnswerError:
+    if one_sided:
+        first = one_sided[0]
+        return NoAnswerError(f"No selected case is at both ends. {first.case}: {first.reason}")
+    if at_bad.refused:
+        return InputError("\n".join(map(str, at_bad.refused.values())))
+    if at_bad.select(request.patterns):
+        return NoAnswerError(f"Each case selected on {arch} is unsupported, or is never timed.")
+    return NoAnswerError(why_nothing_ran(at_bad, arch, request.patterns))
+
+
+def _outcome(inquiry: Inquiry, unanswered: Sequence[Skipped]) -> Outcome:
+    """A case that was never shown to differ keeps `no_change` away, but does not spoil `found`."""
+    unsettled = [
+        search
+        for search in inquiry.searches
+        if search.outcome is Outcome.INCONCLUSIVE and not search.inside_merge
+    ]
+    if inquiry.culprits and not any(search.ends_differ for search in unsettled):
+        return Outcome.FOUND
+    return Outcome.INCONCLUSIVE if unsettled or unanswered else Outcome.NO_CHANGE
+
+
+def _oldest_first(culprits: Sequence[Culprit], line: Line) -> tuple[Culprit, ...]:
+    place = {commit.hash: index for index, commit in enumerate(line)}
+    return tuple(sorted(culprits, key=lambda c: place[(*c.merges, *c.candidates)[0]]))
