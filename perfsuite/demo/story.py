@@ -7,6 +7,7 @@ from string import Template
 
 from perfsuite.model.archs import CPU
 from perfsuite.paths import shipped
+from perfsuite.settings.project import SETTINGS_FILE
 
 SOURCE = "kernels/matmul.hip"
 MANIFEST = "kernels/matmul.toml"
@@ -30,6 +31,10 @@ grid = ["cdiv(N, 64)", "cdiv(M, 64)"]
 block = [256]
 args = ["a", "b", "c", "M", "N", "K"]
 """)
+_SETTINGS = """\
+[measure]
+budget_s = 0.2  # short, to keep the demo quick
+"""
 _GPU_SHAPES = "{ M = 512, N = 4096, K = 512 }, { M = 256, N = 256, K = 256 }"
 _CPU_SHAPES = "{ M = 128, N = 512, K = 512 }, { M = 256, N = 256, K = 256 }"
 
@@ -108,6 +113,7 @@ COMMITS: Mapping[str, tuple[Edit, ...]] = {
 def first_files(arch: str) -> dict[str, str]:
     return {
         README: "# A tiled matmul\n",
+        SETTINGS_FILE: _SETTINGS,
         SOURCE: (shipped("kernels") / "portable/matmul.hip").read_text(),
         MANIFEST: _MANIFEST.substitute(shapes=_CPU_SHAPES if arch == CPU else _GPU_SHAPES),
     }

@@ -6,11 +6,18 @@ from perfsuite.demo.asv_run import run_asv
 from perfsuite.demo.repository import check_is_free, create_repository
 from perfsuite.demo.summary import print_measurements
 from perfsuite.errors import NoAnswerError
+from perfsuite.git.repository import Commit, Repository
+from perfsuite.history.analysis import analyse
+from perfsuite.history.decisions import remember
 from perfsuite.measure.lab import Lab
 from perfsuite.model.options import DeviceChoice
+from perfsuite.report.bisection import print_bisection
+from perfsuite.report.findings import print_findings, print_summary, short_commit
 from perfsuite.report.output import note, say
 from perfsuite.report.progress import ShownProgress
+from perfsuite.settings.project import read_settings
 from perfsuite.store.store import DEFAULT_FOLDER, Store
+from perfsuite.workflows.bisect.workflow import Request, bisect
 
 
 def run_demo(folder: Path, choice: DeviceChoice) -> Store:
@@ -27,4 +34,30 @@ def run_demo(folder: Path, choice: DeviceChoice) -> Store:
         raise NoAnswerError(f"The demo timed nothing. Run `perfsuite run` in {folder} to see why.")
     say()
     print_measurements(commits, records)
+
+    repository = Repository(folder)
+    _detect(repository, store)
+    with Lab(choice, notify=note) as lab:
+        _bisect(repository, lab, store, commits[0], commits[-1])
+        failing = {record.commit for record in records if record.status.is_failure}
+        if bad := next((commit for commit in reversed(commits) if commit.hash in failing), None):
+            _bisect(repository, lab, store, commits[0], bad)
     return store
+
+
+def _detect(repository: Repository, store: Store) -> None:
+    say("\n$ perfsuite detect")
+    history = analyse(store, repository)
+    remember(store, history, [finding for finding in history.findings if finding.needs_attention])
+    if history.findings:
+        print_findings(history.findings, history)
+    print_summary(history.findings, history)
+
+
+def _bisect(repository: Repository, lab: Lab, store: Store, good: Commit, bad: Commit) -> None:
+    """Told only the two ends, as a user would tell it."""
+    say(f"\n$ perfsuite bisect {short_commit(good.hash)} {short_commit(bad.hash)}")
+    settings = read_settings(repository.root)
+    request = Request(good.hash, bad.hash, project_threshold=settings.threshold)
+    options = settings.measure.options()
+    print_bisection(bisect(repository, lab, request, options, store, ShownProgress()))
