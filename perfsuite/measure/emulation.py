@@ -1,41 +1,163 @@
 """Checks a kernel for an architecture that is not present, on the CPU. It times nothing."""
 
+import math
+import re
+from dataclasses import dataclass, replace
+
 from perfsuite.measure.bench import Bench
-from perfsuite.measure.judge import judge
+from perfsuite.measure.judge import TIMED_SEED, judge
 from perfsuite.measure.outcome import Outcome
 from perfsuite.measure.prepare import ReadyKernel, build_error
-from perfsuite.measure.worker import Worker
+from perfsuite.measure.watchdog import time_limit
+from perfsuite.measure.worker import Worker, WorkerLost
 from perfsuite.model.archs import Platform, platform_of
-from perfsuite.model.build import Binary, BuildFailure
+from perfsuite.model.build import Binary, BuildFailure, BuildSpec
 from perfsuite.model.case import KernelPlan
 from perfsuite.model.options import MeasureOptions
 from perfsuite.model.record import Status
 from perfsuite.ops.answer_key import declared_work
 from perfsuite.toolchain.builder import Builder
+from perfsuite.toolchain.cpu_runtime import CopyTiming, WaveOrder, set_copy_timing, set_wave_order
 
-# About a second of one core.
-WORK_BUDGET_FLOPS = 1e9
+# The work budget. Each part comes to about a second of one core, under one schedule.
+BUDGET_FLOPS = 1e9
+BUDGET_INPUT_BYTES = 64 << 20
+BUDGET_THREADS = 1 << 22
+# So ten times that is allowed for a whole budget, however short the limit meant for a GPU.
+BUDGET_TIME_S = 10.0
+
+_NOT_EMULATED = re.compile(r"not emulated: (.*), in workgroup")  # as emulated/control.h faults
+_ORDERS = {
+    WaveOrder.FIRST_TO_LAST: "waves first to last",
+    WaveOrder.LAST_TO_FIRST: "waves last to first",
+    WaveOrder.SHUFFLED: "waves shuffled",
+}
+
+
+@dataclass(frozen=True)
+class Schedule:
+    order: WaveOrder
+    copies: CopyTiming | None = None  # None for a kernel without asynchronous copies
+
+    def __str__(self) -> str:
+        if self.copies is None:
+            return _ORDERS[self.order]
+        return f"{_ORDERS[self.order]} and copies landing {self.copies.name.lower()}"
+
+    def apply(self) -> None:
+        set_wave_order(self.order)
+        set_copy_timing(self.copies or CopyTiming.LATE)
+
+
+def schedules(has_copies: bool) -> list[Schedule]:
+    """Between two barriers, the opposite orders put each wave both before and after each other."""
+    if not has_copies:
+        return [Schedule(order) for order in WaveOrder]
+    opposite = (WaveOrder.FIRST_TO_LAST, WaveOrder.LAST_TO_FIRST)
+    extremes = [Schedule(order, copies) for copies in CopyTiming for order in opposite]
+    return [*extremes, Schedule(WaveOrder.SHUFFLED, CopyTiming.LATE)]
+
+
+@dataclass(frozen=True)
+class _Load:
+    """A case's share of the budget: of the first part that it exceeds, else the largest."""
+
+    share: float
+    part: str
+    is_declared: bool  # without the operation's flops, the true share may be any larger
 
 
 class Emulator:
     def __init__(self, arch: str, worker: Worker) -> None:
         self._arch = arch
         self._worker = worker
+        self._builds: dict[BuildSpec, Binary | BuildFailure] = {}  # the cache keeps no failures
 
     def check(self, ready: ReadyKernel, options: MeasureOptions) -> Outcome:
         if platform_of(self._arch) is not Platform.AMD:
             return Outcome(Status.UNCHECKED, "only AMD architectures can be emulated")
-        for_host = Builder(self._arch, emulated=True).build(ready.plan.build)
-        if isinstance(for_host, BuildFailure):
+        try:
+            load = self._worker.call(_weigh, ready.plan, options)
+        except WorkerLost as lost:
+            if lost.status is not Status.TIMEOUT:
+                raise
+            return _too_slow_to_tell("its reference", BUDGET_TIME_S)
+        if load.share > 1:
+            return Outcome(Status.UNCHECKED, f"beyond emulation's budget of {load.part}")
+
+        binary = self._build(ready.plan.build)
+        if isinstance(binary, BuildFailure):
             # It builds for the real target, so the gap is the emulator's and not the kernel's.
-            reason = f"the emulator cannot build it: {build_error(for_host).reason}"
+            reason = f"the emulator cannot build it: {build_error(binary).reason}"
             return Outcome(Status.UNCHECKED, reason)
-        return self._worker.call(_emulate, ready.plan, for_host, options)
+
+        if load.is_declared:
+            limit_s = max(options.launch_timeout_s, load.share * BUDGET_TIME_S)
+        else:
+            limit_s = min(options.launch_timeout_s, BUDGET_TIME_S)
+        outcome = self._run(ready.plan, binary, replace(options, launch_timeout_s=limit_s))
+        if outcome.status is Status.TIMEOUT and not load.is_declared:
+            return _too_slow_to_tell("a launch", limit_s)
+        return outcome
+
+    def _build(self, spec: BuildSpec) -> Binary | BuildFailure:
+        if spec not in self._builds:
+            self._builds[spec] = Builder(self._arch, emulated=True).build(spec)
+        return self._builds[spec]
+
+    def _run(self, plan: KernelPlan, binary: Binary, options: MeasureOptions) -> Outcome:
+        """The first failure under any schedule, else the pass with the largest error."""
+        from perfsuite.toolchain.cpu_object import starts_copies
+
+        passes = []
+        for schedule in schedules(starts_copies(binary.image)):
+            try:
+                outcome = self._worker.call(_judge_under, schedule, plan, binary, options)
+            except WorkerLost as lost:
+                if gap := _NOT_EMULATED.search(lost.reason):
+                    return Outcome(Status.UNCHECKED, f"the emulator cannot run {gap[1]}")
+                limit = f" of {options.launch_timeout_s:g} s" * (lost.status is Status.TIMEOUT)
+                outcome = Outcome(lost.status, lost.reason + limit)
+            if outcome.status is Status.BUILD_ERROR:  # of the arguments, which no schedule changes
+                return outcome
+            if outcome.status is not Status.PASS:
+                return replace(outcome, reason=f"with {schedule}, {outcome.reason}")
+            passes.append(outcome)
+        return max(passes, key=lambda outcome: outcome.error_ratio or 0)
 
 
-def _emulate(bench: Bench, plan: KernelPlan, binary: Binary, options: MeasureOptions) -> Outcome:
-    flops = declared_work(plan.problem, "flops") or 0
-    if flops > WORK_BUDGET_FLOPS:
-        budget = f"{WORK_BUDGET_FLOPS / 1e9:g} GFLOP"
-        return Outcome(Status.UNCHECKED, f"beyond emulation's budget of {budget}")
-    return judge(bench, plan, binary, options, timed=False)
+def _too_slow_to_tell(what: str, limit_s: float) -> Outcome:
+    return Outcome(
+        Status.UNCHECKED,
+        f"{what} took more than {limit_s:g} s in emulation. The operation has no flops(), so that "
+        "may be slowness or a hang: give it one, or add a smaller shape to check_shapes",
+    )
+
+
+def _weigh(bench: Bench, plan: KernelPlan, options: MeasureOptions) -> _Load:
+    flops = declared_work(plan.problem, "flops")
+    input_bytes = declared_work(plan.problem, "read_bytes") or 0
+    threads = sum(math.prod((*launch.grid, *launch.block)) for launch in plan.launches)
+    if flops is None and threads <= BUDGET_THREADS and input_bytes <= BUDGET_INPUT_BYTES:
+        with (
+            time_limit(BUDGET_TIME_S),
+            bench.trial(plan.problem, TIMED_SEED, options.inputs, options) as trial,
+        ):
+            input_bytes = sum(tensor.nbytes for tensor in trial.key.tensors.values())
+    parts = (
+        ((flops or 0) / BUDGET_FLOPS, f"{BUDGET_FLOPS / 1e9:g} GFLOP"),
+        (input_bytes / BUDGET_INPUT_BYTES, f"{BUDGET_INPUT_BYTES >> 20} MiB of inputs"),
+        (threads / BUDGET_THREADS, f"{BUDGET_THREADS:,} threads"),
+    )
+    share, part = next((each for each in parts if each[0] > 1), max(parts))
+    return _Load(share, part, is_declared=flops is not None)
+
+
+def _judge_under(
+    bench: Bench, schedule: Schedule, plan: KernelPlan, binary: Binary, options: MeasureOptions
+) -> Outcome:
+    schedule.apply()
+    try:
+        return judge(bench, plan, binary, options, timed=False)
+    finally:
+        Schedule(WaveOrder.FIRST_TO_LAST).apply()  # the same worker times `cpu` cases

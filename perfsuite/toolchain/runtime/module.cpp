@@ -190,7 +190,7 @@ HIP_API hipError_t hipDrvLaunchKernelEx(const LaunchConfig* config, Function* fu
   Index cluster = {1, 1, 1};
   for (unsigned index = 0; index < attribute_count; ++index) {
     if (attributes[index].id == kIgnoredAttribute) continue;
-    if (attributes[index].id != kClusterAttribute) return hipErrorNotSupported;
+    if (attributes[index].id != kClusterAttribute) return hipErrorInvalidValue;
     cluster = attributes[index].cluster_size;
   }
   if (!divides_into_clusters(grid, cluster)) return hipErrorInvalidConfiguration;

@@ -14,8 +14,7 @@
   X(hipErrorInvalidHandle, 400, "invalid resource handle")             \
   X(hipErrorNotFound, 500, "named symbol not found")                   \
   X(hipErrorNotReady, 600, "device not ready")                         \
-  X(hipErrorLaunchFailure, 719, "unspecified launch failure")          \
-  X(hipErrorNotSupported, 801, "operation not supported")
+  X(hipErrorLaunchFailure, 719, "unspecified launch failure")
 
 enum hipError_t {
 #define ENUMERATOR(name, value, text) name = value,
