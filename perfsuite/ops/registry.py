@@ -11,8 +11,9 @@ from perfsuite.errors import InputError
 from perfsuite.model.case import OperationSpec
 from perfsuite.ops.gemm import Gemm
 from perfsuite.ops.operation import BuiltInOperation, Operation
+from perfsuite.ops.prefill_attention import PrefillAttention
 
-BUILT_IN: Mapping[str, BuiltInOperation] = {"gemm": Gemm()}
+BUILT_IN: Mapping[str, BuiltInOperation] = {"gemm": Gemm(), "prefill_attention": PrefillAttention()}
 
 
 @cache
