@@ -59,23 +59,24 @@ def _decode(mnemonic: str, operands: str) -> Instruction:
 def _follow_addresses(function: Function, defined: Collection[str]) -> None:
     """Calls and long branches go through a register, so their targets are named further up."""
     instructions = function.instructions
-    held: dict[str, str] = {}
-    for instruction in instructions:
-        address = "@" in instruction.operands and _FUNCTION_ADDRESS.match(instruction.operands)
-        if address and address[2] in defined:
-            held[address[1]] = address[2]
-            function.callees.add(address[2])
+    addresses = {
+        index: address
+        for index, each in enumerate(instructions)
+        if "@" in each.operands
+        and (address := _FUNCTION_ADDRESS.match(each.operands))
+        and address[2] in defined
+    }
+    function.callees = {address[2] for address in addresses.values()}
     only_callee = next(iter(function.callees)) if len(function.callees) == 1 else None
+    held = {address[1]: address[2] for address in addresses.values()}
     for index, instruction in enumerate(instructions):
-        if instruction.kind is Kind.CALL:
+        if address := addresses.get(index):
+            held[address[1]] = address[2]
+        elif instruction.kind is Kind.CALL:
             register = _LAST_REGISTER_PAIR.search(instruction.operands)
             target = held.get(register[1], only_callee) if register else only_callee
             instructions[index] = instruction._replace(target=target)
         elif instruction.kind is Kind.BRANCH and "pc" in instruction.mnemonic:
             recent = instructions[max(0, index - _LONG_BRANCH_INSTRUCTIONS) : index + 1]
-            labels = _LABEL.findall(" ".join(e.operands for e in recent if not e.target))
+            labels = _LABEL.findall(" ".join(each.operands for each in recent if not each.target))
             instructions[index] = instruction._replace(target=labels[-1] if labels else None)
-        elif instruction.kind is Kind.SCALAR and "@" in instruction.operands:
-            address = _FUNCTION_ADDRESS.match(instruction.operands)
-            if address and address[2] in defined:
-                held[address[1]] = address[2]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 
 from perfsuite.inspection.amdgcn import read_amdgcn
-from perfsuite.inspection.instructions import Function, Functions, Kind, mix_of
+from perfsuite.inspection.instructions import Function, Functions, Instruction, Kind, mix_of
 from perfsuite.inspection.loops import Loop, find_loops
 from perfsuite.inspection.ptx import read_ptx
 from perfsuite.inspection.x86 import read_x86
@@ -34,10 +34,14 @@ class KernelCode:
         """The assembly of the kernel, and then of each function that it calls."""
         return "\n".join(function.text for function in self._reached)
 
+    @property
+    def reached_instructions(self) -> list[Instruction]:
+        """Its own, and once each those of the functions that it calls."""
+        return [each for function in self._reached for each in function.instructions]
+
     @cached_property
     def mix(self) -> Counter[Kind]:
-        """With each function that it calls counted once."""
-        return mix_of(each for function in self._reached for each in function.instructions)
+        return mix_of(self.reached_instructions)
 
     @cached_property
     def loops(self) -> tuple[Loop, ...]:

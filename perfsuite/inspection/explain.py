@@ -46,6 +46,15 @@ class _Side:
         return cls(plan, binary, case_resources(plan, binary), kernels)
 
     @property
+    def instructions(self) -> list[str]:
+        """Without branches' labels, which are numbered across the whole binary."""
+        return [
+            each.mnemonic if each.kind is Kind.BRANCH else str(each)
+            for code in self.kernels.values()
+            for each in code.reached_instructions
+        ]
+
+    @property
     def calls_in_main_loops(self) -> int:
         loops = (code.hottest_loop for code in self.kernels.values())
         return sum(loop.mix[Kind.CALL] for loop in loops if loop)
@@ -153,9 +162,11 @@ def _loop_changes(where: str, old: Loop, new: Loop) -> Iterator[str]:
 def _other_code_change(old: _Side, new: _Side) -> str:
     """For a change that the main loop's shape does not show."""
     if old.kernels and new.kernels:
-        before, after = (sum(c.mix.total() for c in side.kernels.values()) for side in (old, new))
-        if before != after:
-            return f"instructions {before} to {after}"
+        before, after = old.instructions, new.instructions
+        if len(before) != len(after):
+            return f"instructions {len(before)} to {len(after)}"
+        if before == after:
+            return "the binary changed, but not this case's instructions"
         return "the code changed, with as many instructions as before"
     sizes = _changed("code", old.resources.code_bytes, new.resources.code_bytes, " B")
     return next(sizes, "the code changed")

@@ -21,7 +21,7 @@ class Limit(StrEnum):
 class Occupancy:
     waves_per_simd: int  # on the fullest SIMD
     workgroups_per_unit: int
-    limit: Limit
+    limits: tuple[Limit, ...]  # each of which alone keeps out one more workgroup
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,10 @@ def occupancy(
     }
     if taken_bytes := _round_up(lds_bytes + unit.system_lds_bytes, unit.lds_granule_bytes):
         workgroups[Limit.LDS] = unit.lds_bytes // taken_bytes
-    limit = min(workgroups, key=workgroups.__getitem__)
-    waves_per_simd = ceil(workgroups[limit] * waves_per_workgroup / _SIMDS_PER_UNIT)
-    return Occupancy(waves_per_simd, workgroups[limit], limit)
+    resident = min(workgroups.values())
+    limits = tuple(limit for limit, count in workgroups.items() if count == resident)
+    waves_per_simd = ceil(resident * waves_per_workgroup / _SIMDS_PER_UNIT)
+    return Occupancy(waves_per_simd, resident, limits)
 
 
 def _round_up(count: int, granule: int) -> int:

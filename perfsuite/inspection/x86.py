@@ -19,6 +19,8 @@ _classify = classifier(
 )
 # What a GPU has as instructions: our runtime and headers, and the compiler's support routines.
 _RUNTIME = re.compile(r"perfsuite_|_ZZ?NK?9perfsuite|__")
+# A label or a function, also by way of the offset table; not a pointer in a register or a variable.
+_TARGET = re.compile(rf"\*?({NAME})(?:@|$)")
 _ENTRY = "perfsuite_entry_"
 
 
@@ -41,7 +43,8 @@ def _decode(own: Collection[str], mnemonic: str, operands: str) -> Instruction:
     kind = _classify(mnemonic)
     if kind not in (Kind.CALL, Kind.BRANCH):
         return Instruction(mnemonic, operands, _access(mnemonic, operands) or kind)
-    target = None if operands.startswith("*") else operands.partition("@")[0] or None
+    named = _TARGET.match(operands)
+    target = named[1] if named else None
     goes_on = not mnemonic.startswith(("jmp", "ret", "ud2"))
     if target in own:
         kind = Kind.CALL  # a jump too: that is a tail call

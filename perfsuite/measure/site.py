@@ -121,13 +121,15 @@ class Site:
         """A claim that cannot be checked does not pass either."""
         twins: list[tuple[Twin, Binary]] = []
         for twin, built in ready.twins:
-            if self.is_emulated and isinstance(built, Binary):
-                built = self._emulated(twin.plan)
+            name = f"its bit-identical twin {twin.variant}"
             if isinstance(built, BuildFailure):
-                failure = build_error(built)
-                reason = f"its bit-identical twin {twin.variant} does not build: {failure.reason}"
-                return Outcome(failure.status, reason)
-            twins.append((twin, built))
+                reason = f"{name} does not build: {build_error(built).reason}"
+                return Outcome(Status.BUILD_ERROR, reason)
+            runnable = self._emulated(twin.plan) if self.is_emulated else built
+            if isinstance(runnable, BuildFailure):
+                reason = f"the emulator cannot build {name}: {build_error(runnable).reason}"
+                return Outcome(Status.UNCHECKED, reason)
+            twins.append((twin, runnable))
         binary = self._emulated(ready.plan) if self.is_emulated else ready.binary
         assert isinstance(binary, Binary)  # it has just passed
         try:

@@ -93,10 +93,11 @@ def _print_arch(binaries: Sequence[_Shared]) -> None:
 
 def _figures_row(cases: _Shared) -> dict[str, str]:
     limits = {
-        launch.occupancy.limit: None
+        limit: None
         for case in cases
         for launch in case.launches
         if launch.occupancy and launch.resources.occupancy == case.record.resources.occupancy
+        for limit in launch.occupancy.limits
     }
     figures = {
         header: _span(getattr(case.record.resources, figure) for case in cases)
@@ -140,7 +141,7 @@ def _launch_json(launch: LaunchFigures) -> dict[str, object]:
     return {
         "entry": launch.entry,
         "resources": asdict(launch.resources),
-        "occupancy_limit": occupancy.limit if occupancy else None,
+        "occupancy_limits": occupancy.limits if occupancy else None,
         "workgroups_per_unit": occupancy.workgroups_per_unit if occupancy else None,
         "mix": _mix_json(code.mix) if code else None,
         "hottest_loop_mix": _mix_json(loop.mix) if loop else None,

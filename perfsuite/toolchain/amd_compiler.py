@@ -7,6 +7,7 @@ from perfsuite.model.build import BuildSpec
 from perfsuite.toolchain.amd_targets import wave_size
 from perfsuite.toolchain.clang import KERNEL_OPTIONS, OUR_HEADERS, Clang
 from perfsuite.toolchain.compiler import (
+    ASSEMBLY_FILE,
     MAIN_SOURCE,
     Compiled,
     file_identity,
@@ -53,12 +54,12 @@ class AmdClang:
             *self._header_options(spec),
             *preprocessor_options(spec),
             *spec.flags,
-            *("-S", "-xhip", MAIN_SOURCE, "-o", "perfsuite.s"),
+            *("-S", "-xhip", MAIN_SOURCE, "-o", ASSEMBLY_FILE),
         )
         # Step by step, because the driver would look for an `lld` that ziglang lacks.
         target = ["--target=amdgcn-amd-amdhsa", f"-mcpu={self.arch}", "-nogpulib"]
         target += [flag for flag in spec.flags if flag.startswith(ASSEMBLER_FLAGS)]
-        self.clang.run(folder, *target, "-c", "perfsuite.s", "-o", "perfsuite.o")
+        self.clang.run(folder, *target, "-c", ASSEMBLY_FILE, "-o", "perfsuite.o")
         self.clang.link_shared(folder, "--no-undefined", "perfsuite.o", "-o", "perfsuite.so")
         return read_amd_object((folder / "perfsuite.so").read_bytes(), spec.entries)
 

@@ -37,6 +37,7 @@ class Hiprtc:
         return f"hiprtc {self.library.resolve().name.partition('.so.')[2] or reported}"
 
     def compile(self, spec: BuildSpec, folder: Path) -> Compiled:
+        from perfsuite.toolchain.amd_disassembly import leave_assembly
         from perfsuite.toolchain.amd_object import read_amd_object
 
         options = [
@@ -54,6 +55,7 @@ class Hiprtc:
                 f"error: hiprtc crashed while building for {self.arch}, as it does for an arch "
                 f"that is newer than itself. Use a later ROCm, or PERFSUITE_COMPILER=zig.\n{crash}"
             ) from crash
+        leave_assembly(image, self.arch, self.library.parents[1], folder)
         return read_amd_object(image, spec.entries)
 
     @property

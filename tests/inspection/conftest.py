@@ -1,0 +1,26 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def no_installed_rocm(monkeypatch, tmp_path):
+    monkeypatch.setenv("ROCM_PATH", str(tmp_path / "no rocm"))
+
+
+@pytest.fixture
+def llvm(tmp_path):
+    """Runs one of LLVM's tools on a binary. It takes LLVM 22 to know gfx1250."""
+    folder = Path(os.environ.get("PERFSUITE_TEST_LLVM", "/usr/lib/llvm-22")) / "bin"
+    if not (folder / "llvm-objdump").exists():
+        if os.environ.get("CI"):
+            pytest.fail("CI must set PERFSUITE_TEST_LLVM")
+        pytest.skip("set PERFSUITE_TEST_LLVM to an LLVM 22 with its tools, as .ci/run does")
+
+    def run(tool, binary, *options):
+        (path := tmp_path / "binary").write_bytes(binary.image)
+        return subprocess.check_output([folder / tool, *options, path], text=True)
+
+    return run
