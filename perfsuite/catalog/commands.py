@@ -11,11 +11,13 @@ from perfsuite.catalog.location import Location
 from perfsuite.catalog.schema import MICROSECONDS_PER_UNIT, CommandManifest
 from perfsuite.catalog.scope import Scope
 from perfsuite.catalog.shapes import read_shapes
+from perfsuite.git.commit_tree import SUBMODULE_MODE
 from perfsuite.model.archs import Target
 from perfsuite.model.case import Case, CommandPlan, Unsupported
 from perfsuite.model.names import DEFAULT_VARIANT
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+_WILDCARD = re.compile(r"[*?\[]")
 
 
 class CommandBenchmark:
@@ -71,7 +73,7 @@ class CommandBenchmark:
     def _inputs_digest(self) -> str:
         entries = self._location.tree.entries()
         for pattern in self.manifest.command.inputs or ():
-            if not any(_matches(path, pattern) for path in entries):
+            if not any(self._matches(path, pattern) for path in entries):
                 raise self._location.error(
                     "command.inputs",
                     f"{pattern!r} matches no file, so a change would go unseen. Patterns start at "
@@ -82,13 +84,18 @@ class CommandBenchmark:
 
     def _is_input(self, path: str) -> bool:
         patterns = self.manifest.command.inputs
-        return patterns is None or any(_matches(path, pattern) for pattern in patterns)
+        return patterns is None or any(self._matches(path, pattern) for pattern in patterns)
+
+    def _matches(self, path: str, pattern: str) -> bool:
+        """Generous, since too many inputs cost only a measurement: `*` crosses folders too."""
+        pattern = posixpath.normpath(pattern).replace("**/", "*")
+        if pattern == "." or fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/*"):
+            return True
+        entry = self._location.tree.entries().get(path)
+        return entry is not None and entry.mode == SUBMODULE_MODE and _reaches_into(path, pattern)
 
 
-def _matches(path: str, pattern: str) -> bool:
-    """Generous, since too many inputs cost only a measurement: `*` crosses folders too."""
-    pattern = posixpath.normpath(pattern).replace("**/", "*")
-    is_submodule_holding_it = pattern.startswith(f"{path}/")
-    return (
-        is_submodule_holding_it or fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/*")
-    )
+def _reaches_into(folder: str, pattern: str) -> bool:
+    """Whether the pattern could match a file below the folder."""
+    literal = _WILDCARD.split(pattern, maxsplit=1)[0]
+    return literal.startswith(f"{folder}/") or (literal != pattern and folder.startswith(literal))

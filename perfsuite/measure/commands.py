@@ -3,6 +3,7 @@
 import math
 import re
 import shlex
+import textwrap
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,19 +18,19 @@ from perfsuite.model.record import Status
 
 _CHECKOUTS_KEPT = 16
 _OUTPUT_LINES_SHOWN = 10
-_LONGEST_REASON = 2000
+_LONGEST_OUTPUT_SHOWN = 2000
+_LONGEST_COMMAND_SHOWN = 200
 
 
 class CommandRunner:
     """Plans with the same inputs and build command share a checkout, which is built once."""
 
     def __init__(self) -> None:
-        # Least recently used first.
-        self._checkouts: dict[object, TemporaryDirectory[str] | Rejected] = {}
+        self._checkouts: list[_Checkout] = []  # least recently used first
 
     def close(self) -> None:
         while self._checkouts:
-            self._drop_oldest()
+            self._checkouts.pop().remove()
 
     def judge(self, plan: CommandPlan, options: MeasureOptions, timed: bool) -> Outcome:
         try:
@@ -54,34 +55,54 @@ class CommandRunner:
         if not printed:
             raise _rejection(Status.CRASH, plan.run, f"printed no {plan.latency_pattern!r}", done)
         for text in printed:
-            if not 0 < _number(text) < math.inf:
-                raise _rejection(Status.CRASH, plan.run, f"printed {text!r} as a latency", done)
+            if not 0 < _number(text) * plan.us_per_unit < math.inf:
+                raise _rejection(Status.CRASH, plan.run, f"printed {text!r:.40} as a latency", done)
         return [_number(text) * plan.us_per_unit for text in printed]
 
     def _built(self, plan: CommandPlan) -> Path:
-        key = (plan.inputs_digest, plan.build)
-        self._checkouts[key] = checkout = self._checkouts.pop(key, None) or _build(plan)
+        checkout = next((each for each in self._checkouts if each.serves(plan)), None)
+        if checkout:
+            self._checkouts.remove(checkout)
+        self._checkouts.append(checkout := checkout or _Checkout(plan))
         if len(self._checkouts) > _CHECKOUTS_KEPT:
-            self._drop_oldest()
-        if isinstance(checkout, Rejected):
-            raise checkout
-        return Path(checkout.name)
-
-    def _drop_oldest(self) -> None:
-        checkout = self._checkouts.pop(next(iter(self._checkouts)))
-        if not isinstance(checkout, Rejected):
-            checkout.cleanup()
+            self._checkouts.pop(0).remove()
+        checkout.runs.add(plan.run)
+        if checkout.failure:
+            raise checkout.failure
+        return checkout.folder
 
 
-def _build(plan: CommandPlan) -> "TemporaryDirectory[str] | Rejected":
-    checkout = TemporaryDirectory(prefix="perfsuite-checkout-", ignore_cleanup_errors=True)
-    plan.export(Path(checkout.name))
-    if plan.build:
-        done = run_command(plan.build, Path(checkout.name), plan.build_timeout_s)
+class _Checkout:
+    """A tree's files, built."""
+
+    def __init__(self, plan: CommandPlan) -> None:
+        self.runs: set[tuple[str, ...]] = set()
+        self.failure: Rejected | None = None
+        self._plan = plan
+        self._scratch = TemporaryDirectory(prefix="perfsuite-checkout-", ignore_cleanup_errors=True)
+        self.folder = Path(self._scratch.name)
+        try:
+            plan.export(self.folder)
+            if plan.build:
+                self._build()
+        except BaseException:
+            self.remove()
+            raise
+
+    def serves(self, plan: CommandPlan) -> bool:
+        """Another tree's plan only if it has run here: a new command may need a new file."""
+        own = self._plan
+        builds_alike = (own.inputs_digest, own.build) == (plan.inputs_digest, plan.build)
+        return builds_alike and (own.export == plan.export or plan.run in self.runs)
+
+    def remove(self) -> None:
+        self._scratch.cleanup()
+
+    def _build(self) -> None:
+        done = run_command(self._plan.build, self.folder, self._plan.build_timeout_s)
         if done.failure:
-            checkout.cleanup()
-            return _rejection(Status.BUILD_ERROR, plan.build, done.failure, done)
-    return checkout
+            self.failure = _rejection(Status.BUILD_ERROR, self._plan.build, done.failure, done)
+            self.remove()
 
 
 def _number(text: str) -> float:
@@ -92,5 +113,7 @@ def _number(text: str) -> float:
 
 
 def _rejection(status: Status, words: Sequence[str], what: str, done: Finished) -> Rejected:
-    ending = done.output.strip().splitlines()[-_OUTPUT_LINES_SHOWN:]
-    return Rejected(status, "\n".join([f"{shlex.join(words)} {what}", *ending])[:_LONGEST_REASON])
+    """What happened and the end of the output survive, however long the words and lines are."""
+    command = textwrap.shorten(shlex.join(words), _LONGEST_COMMAND_SHOWN, placeholder=" ...")
+    ending = "\n".join(done.output.strip().splitlines()[-_OUTPUT_LINES_SHOWN:])
+    return Rejected(status, f"{command} {what}\n{ending[-_LONGEST_OUTPUT_SHOWN:]}".strip())

@@ -11,6 +11,8 @@ from pathlib import Path
 from threading import Timer
 
 _KEPT_OUTPUT_BYTES = 16 << 20
+# Inherited from a git hook, these would turn a build's git commands on the user's repository.
+_GIT_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ def run_command(words: Sequence[str], folder: Path, limit_s: float) -> Finished:
             process = subprocess.Popen(
                 words,
                 cwd=folder,
-                env={**os.environ, "PWD": str(folder)},
+                env=_environment(folder),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
@@ -45,6 +47,11 @@ def run_command(words: Sequence[str], folder: Path, limit_s: float) -> Finished:
     return Finished(
         text, f"exited with status {process.returncode}" if process.returncode else None
     )
+
+
+def _environment(folder: Path) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in _GIT_LOCATIONS}
+    return inherited | {"PWD": str(folder)}
 
 
 def _wait(process: "subprocess.Popen[bytes]", limit_s: float) -> bool:
