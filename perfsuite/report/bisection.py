@@ -34,6 +34,8 @@ def unsettled_lines(result: BisectionResult) -> Iterator[str]:
     for search in result.searches:
         if search.outcome is Outcome.INCONCLUSIVE:
             yield f"{_account(search)} {search.reason}"
+            ends = (search.line[0], search.line[-1])
+            yield from (f"  {short_commit(e.commit)}  {e.problem}" for e in ends if e.problem)
             if search.ends_differ:
                 suspects = (stop for stop in search.line if stop.commit in search.suspects)
                 yield from (f"  suspect {short_commit(s.commit)}  {s.subject}" for s in suspects)

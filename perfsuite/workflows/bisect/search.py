@@ -1,16 +1,17 @@
 """Follows one case along one line of commits, measuring what the searches of `stats` ask for."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 
 from perfsuite.git.repository import Commit
-from perfsuite.model.bisection import Probe, Question, Search, Stop
+from perfsuite.model.bisection import Outcome, Probe, Question, Search, Stop
 from perfsuite.stats.bisection import Round, search_latency
 from perfsuite.stats.conclusion import Conclusion, Step
 from perfsuite.stats.exact_search import search_exact
 from perfsuite.workflows.bisect.lines import Line
 from perfsuite.workflows.bisect.positions import distinct_spans
-from perfsuite.workflows.bisect.track import Track, describe
+from perfsuite.workflows.bisect.track import Track, describe, is_failure
 
 Value = str | int | None
 
@@ -73,15 +74,21 @@ class LineSearch:
         firsts, position = self._firsts(), self._positions()
         by_identity = {self._track.identity(commit): seen for commit, seen in self._looks.items()}
         seen = {position[name]: value for name, value in by_identity.items() if name in position}
-        values = {index: value for index, value in seen.items() if value is not None}
-        move = search_exact(len(firsts), values, seen.keys() - values)
+        # Two failures that read differently may have working commits between them.
+        told_apart = {i: (v, self._symptom(firsts[i])) for i, v in seen.items() if v is not None}
+        move = search_exact(len(firsts), told_apart, seen.keys() - told_apart)
         if isinstance(move, Conclusion):
-            # What was undone, by a return to the good end's value, is not why the ends differ.
-            undone_by = max((i for i in values if values[i] == values.get(0)), default=0)
-            return replace(move, steps=tuple(s for s in move.steps if s.before >= undone_by))
+            return _lasting(move, seen)
         if not self._had_to_build(firsts[move]):
             self._looks[firsts[move]] = self._track.value(firsts[move], self._question)
         return None
+
+    def _symptom(self, commit: Commit) -> list[str]:
+        """The words of its failure, less the numbers, which shift with any edit."""
+        failure = self._track.failure(commit)
+        if failure is None or not is_failure(self._track.value(commit, self._question)):
+            return []
+        return re.findall(r"[^\W\d]{2,}", describe(failure))
 
     def _had_to_build(self, *commits: Commit) -> bool:
         versions, case = self._track.versions, self._track.case
@@ -147,3 +154,16 @@ class LineSearch:
                 yield Probe(
                     old=self._line[left].hash, new=self._line[right].hash, log_ratios=log_ratios
                 )
+
+
+def _lasting(conclusion: Conclusion, values: Mapping[int, Value]) -> Conclusion:
+    """What was undone, by a return to the good end's value, is not why the ends differ."""
+    if conclusion.outcome is not Outcome.FOUND:
+        return conclusion
+    undone_by = max(position for position, value in values.items() if value == values[0])
+    steps = tuple(
+        step
+        for step in conclusion.steps
+        if step.before >= undone_by and values[step.before] != values[step.after]
+    )
+    return Conclusion(Outcome.FOUND if steps else Outcome.NO_CHANGE, steps)
