@@ -16,12 +16,15 @@ from perfsuite.errors import NoAnswerError
 from perfsuite.git.repository import Repository
 from perfsuite.git.trees import open_tree
 from perfsuite.measure import device_matmul, roofline
+from perfsuite.measure.arguments import pointer_bytes
 from perfsuite.measure.bench import Bench
 from perfsuite.measure.judge import judge
 from perfsuite.measure.prepare import prepare
 from perfsuite.measure.stopwatch import BareLaunches
 from perfsuite.model.archs import ARCHS
+from perfsuite.model.case import Launch
 from perfsuite.model.options import CacheState, DeviceChoice, MeasureOptions
+from tests.toolchain.harness import built, self_check_spec
 
 QUICK = MeasureOptions(cache=CacheState.WARM, budget_s=0.01)
 
@@ -50,6 +53,18 @@ def device_reference(bench):
     except NoAnswerError as objection:
         return {"error": error, "audit": str(objection)}
     return {"error": error, "audit": ""}
+
+
+def header_self_check(bench):
+    device, report = bench.device, np.zeros(4, np.int32)
+    binary = built(self_check_spec(), device.info.arch)
+    address = device.allocate(report.nbytes)
+    device.upload(address, report)
+    launch = Launch("self_check", (3, 2, 1), (32, 4, 1), (), dynamic_lds_bytes=512)
+    symbol = binary.entries["self_check"].symbol
+    device.bind(device.load(binary.image), symbol, launch, pointer_bytes(address))()
+    device.download(address, report)
+    return report.tolist()
 
 
 def judged_on_a_slow_card(bench):

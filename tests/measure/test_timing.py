@@ -69,3 +69,8 @@ def test_bandwidth_binds_only_a_cold_cache():
 
 def test_the_flush_knows_of_the_cache_that_hip_does_not_report():
     assert MI300X.last_level_cache_bytes == 256 << 20
+
+
+def test_every_part_of_our_hip_header_gives_the_right_result(device):
+    threads, failed_checks, last_failing_line, workgroups = probe("header_self_check", device)
+    assert (threads, failed_checks, last_failing_line, workgroups) == (768, 0, 0, 6)
