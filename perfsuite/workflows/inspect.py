@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from perfsuite.catalog.catalog import Catalog
 from perfsuite.device.discovery import gpus_with_a_driver
-from perfsuite.errors import Exit, InputError, NoAnswerError, PerfsuiteError, suggest
+from perfsuite.errors import InputError, NoAnswerError, PerfsuiteError, suggest
 from perfsuite.git.trees import Tree
 from perfsuite.inspection.resources import LaunchFigures, launch_figures
 from perfsuite.measure.lab import Lab
@@ -17,7 +17,7 @@ from perfsuite.model.options import MeasureOptions
 from perfsuite.model.record import Record, Status
 from perfsuite.workflows.listing import read_catalogs
 from perfsuite.workflows.progress import Progress
-from perfsuite.workflows.run import stamp, why_nothing_ran
+from perfsuite.workflows.run import RunResult, stamp, why_nothing_ran
 
 ORIGIN = "inspect"
 _NO_RUNNER = ""
@@ -31,20 +31,8 @@ class Inspected:
 
 
 @dataclass
-class Inspection:
-    cases: list[Inspected] = field(default_factory=list)
-    # For each arch that was asked for and has nothing to inspect: why not.
-    idle: list[str] = field(default_factory=list)
-
-    @property
-    def records(self) -> list[Record]:
-        return [case.record for case in self.cases]
-
-    @property
-    def exit_code(self) -> Exit:
-        if any(record.status.is_failure for record in self.records):
-            return Exit.GATE_FAILED
-        return Exit.NO_ANSWER if self.idle else Exit.OK
+class Inspection(RunResult):
+    cases: list[Inspected] = field(default_factory=list)  # one for each record
 
 
 def inspect(
@@ -72,6 +60,7 @@ def inspect(
             continue
         cases = [_inspected(tree, each) for each in prepared]
         result.cases += cases
+        result.records += [case.record for case in cases]
         if not any(case.launches or case.record.status.is_failure for case in cases):
             result.idle.append(_why_nothing(catalog, arch, patterns))
     if not archs and len(result.idle) + len(unbuildable) < len(catalogs):
