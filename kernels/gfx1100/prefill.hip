@@ -132,6 +132,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         const auto key_block = KeyTile::read(key_lds, i * wmma::BLOCK, j * wmma::BLOCK);
         scores[i] = wmma::multiply<Element>(key_block, query_blocks[j], scores[i]);
       }
+      wmma::pin_schedule();  // or V is transposed, and so waited for, ahead of this product
     }
     value_tile.write(value_lds);
     key_tile.load(k, row);

@@ -62,4 +62,7 @@ __device__ __forceinline__ Fragment to_operand(Accumulator results) {
   return column;
 }
 
+// The compiler moves no instruction across this.
+__device__ __forceinline__ void pin_schedule() { __builtin_amdgcn_sched_barrier(0); }
+
 }  // namespace wmma
