@@ -78,6 +78,7 @@ class Versions:
         if (commit.hash, case.kernel) not in self._catalogs:
             tree = _OneManifest(self.repository, commit, case.files[0])
             self._catalogs[commit.hash, case.kernel] = read_catalog(tree, self.site.target)
+            tree.forget_listing()
         return self._catalogs[commit.hash, case.kernel]
 
 
@@ -87,6 +88,10 @@ class _OneManifest(CommitTree):
     def __init__(self, repository: Repository, commit: Commit, manifest: str) -> None:
         super().__init__(repository, commit)
         self._manifest = manifest
+
+    def forget_listing(self) -> None:
+        """A command's plan keeps its tree, and a long range of a large repository has many."""
+        del self._entries
 
     def files(self, folder: str) -> list[str]:
         files = super().files(folder)

@@ -2,6 +2,7 @@ import pytest
 
 from perfsuite.errors import InputError, NoAnswerError
 from perfsuite.model.bisection import Outcome
+from perfsuite.report.bisection import print_bisection
 from perfsuite.workflows.bisect.positions import distinct_spans
 from tests.scratch_commands import benchmark
 
@@ -84,7 +85,7 @@ def test_steps_round_commits_that_fail(story):
     assert blamed(story.bisect()) == [slow]
 
 
-def test_gives_candidates_where_failures_hide_the_culprit(story):
+def test_gives_candidates_where_failures_hide_the_culprit(story, capsys):
     story.begin()
     story.level(100)
     hidden = story.unbuildable()
@@ -96,6 +97,8 @@ def test_gives_candidates_where_failures_hide_the_culprit(story):
     assert culprit.candidates == (hidden, mended)
     problems = {stop.commit: stop.problem for stop in result.searches[0].line}
     assert problems[hidden].startswith("build_error")
+    print_bisection(result)
+    assert f"    {hidden[:10]}  Change\n    {mended[:10]}  Change" in capsys.readouterr().out
 
 
 def test_a_good_end_that_fails_is_inconclusive(story):

@@ -1,3 +1,6 @@
+from perfsuite.report.bisection import print_bisection
+
+
 def merge(story, branch, files=None):
     story.repo.git("switch", "--quiet", "main")
     story.elsewhere("main-notes")
@@ -9,7 +12,7 @@ def branch_off(story, name):
     story.repo.git("switch", "--quiet", "--create", name)
 
 
-def test_goes_inside_a_guilty_merge(story):
+def test_goes_inside_a_guilty_merge(story, capsys):
     story.begin()
     branch_off(story, "topic")
     commits = story.levels(100, 150, 150)
@@ -21,6 +24,8 @@ def test_goes_inside_a_guilty_merge(story):
     assert (culprit.commit, culprit.merges) == (commits[1], (merged,))
     assert [search.inside_merge for search in result.searches] == [None, merged]
     assert commits[1] not in [stop.commit for stop in result.searches[0].line]
+    print_bisection(result)
+    assert f"merged by:  {merged[:10]}  Merge" in capsys.readouterr().out
     # GOOD may itself lie on the branch.
     assert story.bisect(commits[0]).culprits[0].commit == commits[1]
 
