@@ -19,12 +19,14 @@ from perfsuite.ops.answer_key import declared_work
 from perfsuite.toolchain.builder import Builder
 from perfsuite.toolchain.cpu_runtime import CopyTiming, WaveOrder, set_copy_timing, set_wave_order
 
-# The work budget. Each part comes to about a second of one core, under one schedule.
+# The work budget. For a plain kernel, each part is at most a second of one core a schedule.
 BUDGET_FLOPS = 1e9
 BUDGET_INPUT_BYTES = 64 << 20
 BUDGET_THREADS = 1 << 22
 # So ten times that is allowed for a whole budget, however short the limit meant for a GPU.
 BUDGET_TIME_S = 10.0
+
+ARCH_WITH_CLUSTERS = "gfx1250"
 
 _NOT_EMULATED = re.compile(r"not emulated: (.*), in workgroup")  # as emulated/control.h faults
 _ORDERS = {
@@ -76,12 +78,17 @@ class Emulator:
     def check(self, ready: ReadyKernel, options: MeasureOptions) -> Outcome:
         if platform_of(self._arch) is not Platform.AMD:
             return Outcome(Status.UNCHECKED, "only AMD architectures can be emulated")
+        in_clusters = any(launch.cluster != (1, 1, 1) for launch in ready.plan.launches)
+        if in_clusters and self._arch != ARCH_WITH_CLUSTERS:
+            return Outcome(Status.UNCHECKED, f"clusters are emulated only for {ARCH_WITH_CLUSTERS}")
+        # Where the work is unknown, only the clock bounds it.
+        limit_s = min(options.launch_timeout_s, BUDGET_TIME_S)
         try:
-            load = self._worker.call(_weigh, ready.plan, options)
+            load = self._worker.call(_weigh, ready.plan, options, limit_s)
         except WorkerLost as lost:
             if lost.status is not Status.TIMEOUT:
                 raise
-            return _too_slow_to_tell("its reference", BUDGET_TIME_S)
+            return _too_slow_to_tell("its reference", limit_s)
         if load.share > 1:
             return Outcome(Status.UNCHECKED, f"beyond emulation's budget of {load.part}")
 
@@ -93,8 +100,6 @@ class Emulator:
 
         if load.is_declared:
             limit_s = max(options.launch_timeout_s, load.share * BUDGET_TIME_S)
-        else:
-            limit_s = min(options.launch_timeout_s, BUDGET_TIME_S)
         outcome = self._run(ready.plan, binary, replace(options, launch_timeout_s=limit_s))
         if outcome.status is Status.TIMEOUT and not load.is_declared:
             return _too_slow_to_tell("a launch", limit_s)
@@ -134,13 +139,13 @@ def _too_slow_to_tell(what: str, limit_s: float) -> Outcome:
     )
 
 
-def _weigh(bench: Bench, plan: KernelPlan, options: MeasureOptions) -> _Load:
+def _weigh(bench: Bench, plan: KernelPlan, options: MeasureOptions, limit_s: float) -> _Load:
     flops = declared_work(plan.problem, "flops")
     input_bytes = declared_work(plan.problem, "read_bytes") or 0
     threads = sum(math.prod((*launch.grid, *launch.block)) for launch in plan.launches)
     if flops is None and threads <= BUDGET_THREADS and input_bytes <= BUDGET_INPUT_BYTES:
         with (
-            time_limit(BUDGET_TIME_S),
+            time_limit(limit_s),
             bench.trial(plan.problem, TIMED_SEED, options.inputs, options) as trial,
         ):
             input_bytes = sum(tensor.nbytes for tensor in trial.key.tensors.values())

@@ -21,6 +21,7 @@ from perfsuite.toolchain.compiler import (
     preprocessor_options,
 )
 from perfsuite.toolchain.cpu_assembly import complete_assembly
+from perfsuite.toolchain.cpu_has_builtin import write_has_builtin
 from perfsuite.toolchain.cpu_inline_asm import translate_inline_asm
 
 HOST_OPTIONS = (
@@ -80,7 +81,9 @@ class CpuCompiler:
     def compile(self, spec: BuildSpec, folder: Path) -> Compiled:
         from perfsuite.toolchain.cpu_object import read_cpu_object
 
-        headers = ("hip/hip_runtime.h", "perfsuite/cpu_entry.h")
+        headers = ["hip/hip_runtime.h", "perfsuite/cpu_entry.h"]
+        if self.arch != CPU and (header := write_has_builtin(self.clang, self.arch, spec, folder)):
+            headers.append(str(header))
         source = main_source(spec, *headers, entry_line="PERFSUITE_ENTRY({index}, &{entry})")
         (folder / MAIN_SOURCE).write_text(source, encoding="utf-8")
         self.clang.run(
