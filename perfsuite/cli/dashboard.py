@@ -1,5 +1,134 @@
 """`dashboard`."""
 
+import signal
+import socket
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from perfsuite.cli import options
+from perfsuite.cli.history import BranchName, Threshold
+from perfsuite.cli.sync import Remote
+from perfsuite.errors import InputError
+from perfsuite.model.options import DEFAULT_THRESHOLD
+from perfsuite.paths import shipped
+from perfsuite.sync import DEFAULT_BRANCH, DEFAULT_REMOTE
+
+if TYPE_CHECKING:
+    from perfsuite.git.repository import Repository
+    from perfsuite.overview.live import Following
+
 commands = typer.Typer()
+
+LOOPBACK = "127.0.0.1"
+USUAL_PORT = 8501  # Streamlit's
+
+
+@commands.command()
+def dashboard(
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, metavar="N", help="Default: 8501, or any if that is busy."),
+    ] = None,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Where to listen. There is no login.")
+    ] = LOOPBACK,
+    triage: Annotated[
+        bool, typer.Option("--triage", help="Let the pages accept, dismiss and annotate findings.")
+    ] = False,
+    fetch_every: Annotated[
+        float | None,
+        typer.Option(min=1, max=1e6, metavar="SECONDS", help="Keep fetching the results branch."),
+    ] = None,
+    remote: Remote = DEFAULT_REMOTE,
+    results_branch: Annotated[
+        str, typer.Option(metavar="NAME", envvar="PERFSUITE_BRANCH", help="The branch to fetch.")
+    ] = DEFAULT_BRANCH,
+    branch: BranchName = None,
+    threshold: Threshold = None,
+    store_folder: options.StoreFolder = None,
+) -> None:
+    """Browse the results: overview, trends, regressions, comparisons, winners and runners."""
+    from perfsuite.overview.live import Following
+
+    serve(
+        options.open_store(store_folder).root,
+        port=port,
+        host=host,
+        triage=triage,
+        following=Following(remote, results_branch, fetch_every) if fetch_every else None,
+        branch=branch,
+        threshold=DEFAULT_THRESHOLD if threshold is None else threshold / 100,
+    )
+
+
+def serve(
+    store_root: Path,
+    *,
+    port: int | None = None,
+    host: str = LOOPBACK,
+    triage: bool = False,
+    following: "Following | None" = None,
+    branch: str | None = None,
+    threshold: float = DEFAULT_THRESHOLD,
+) -> None:
+    """Prints the URL, and returns at Ctrl-C or SIGTERM. Call it from the main thread."""
+    from perfsuite.history.analysis import analyse_records
+    from perfsuite.overview.live import Live
+    from perfsuite.overview.snapshot import Source
+    from perfsuite.report.output import note, say
+
+    store_root = store_root.absolute()
+    repository = _repository_of(store_root)
+    # A wrong branch or threshold is then an error here, and not on a page.
+    analyse_records([], repository, branch=branch, threshold=threshold)
+    live = Live(Source(store_root, repository, branch, threshold))
+
+    with _listen(host, port) as listener:
+        if following:
+            live.follow(following)
+        threading.Thread(target=live.refresh, daemon=True).start()
+
+        def announce() -> None:
+            name = f"[{host}]" if ":" in host else host
+            say(f"Dashboard: http://{name}:{listener.getsockname()[1]}")
+            note(f"Showing {store_root}, {'with triage' if triage else 'read-only'}. Ctrl-C stops.")
+
+        sys.path.insert(0, str(shipped("dashboard")))
+        former_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            import web_server
+
+            web_server.run(live, listener, triage, announce)
+        signal.signal(signal.SIGTERM, former_handler)
+        live.close()
+
+
+def _repository_of(store_root: Path) -> "Repository | None":
+    """The one whose own store this is, else the current one."""
+    from perfsuite.git.repository import GitError, Repository
+    from perfsuite.store.store import DEFAULT_FOLDER
+
+    is_own = store_root.name == DEFAULT_FOLDER
+    with suppress(GitError):
+        return Repository.containing(store_root.parent if is_own else Path.cwd())
+    return None
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    if port is None:
+        with suppress(OSError):
+            return socket.create_server((host, USUAL_PORT), family=family)
+    try:
+        return socket.create_server((host, port or 0), family=family)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise InputError(
+            f"Cannot listen on port {port or USUAL_PORT} of {host}: {cause}. "
+            "Choose another with --port or --host."
+        ) from None

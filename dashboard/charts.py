@@ -1,0 +1,70 @@
+"""What all charts share. The colours are mid-tones that hold on a light and a dark page."""
+
+from collections.abc import Callable, Iterable
+from html import escape
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+import streamlit as st
+from parts import short
+
+from perfsuite.history.timeline import Timeline
+
+RED, AMBER, GREEN, GREY = "#e5484d", "#d9861c", "#2f9e6e", "#8b93a1"
+LINES = ("#3e7bdc", "#9a62d6", "#12a5a0", "#d65fa6", "#8c9a24", "#b0784a")
+SYMBOLS = ("circle", "square", "triangle-up", "pentagon", "triangle-down", "star")
+_TICKS = 9
+_LONGEST_LINE = 90
+
+
+def text(*lines: str | None) -> str:
+    """Plotly reads some tags in every label. This keeps them text."""
+    kept = (line.splitlines()[0] for line in lines if line)
+    cut = (line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in kept)
+    return "<br>".join(escape(line, quote=False) for line in cut)
+
+
+def faded(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def new_figure(height: int, y_title: str) -> go.Figure:
+    return go.Figure(
+        layout={
+            "height": height,
+            "margin": {"l": 8, "r": 8, "t": 38, "b": 8},
+            "hovermode": "closest",
+            "hoverlabel": {"align": "left"},
+            "legend": {"orientation": "h", "x": 0, "y": 1.1, "yanchor": "bottom"},
+            "xaxis": {"showgrid": False, "zeroline": False},
+            "yaxis": {"title": {"text": y_title}, "zeroline": False},
+        }
+    )
+
+
+def label_commits(figure: go.Figure, timeline: Timeline, positions: Iterable[int]) -> None:
+    on_branch = sorted({position for position in positions if position < len(timeline.commits)})
+    spread = np.linspace(on_branch[0], on_branch[-1], _TICKS) if on_branch else ()
+    ticks = sorted({round(position) for position in spread})
+    commits = (timeline.commits[position] for position in ticks)
+    labels = [text(short(c.hash), f"{c.date:%Y-%m-%d}" if c.date else None) for c in commits]
+    figure.update_xaxes(tickvals=ticks, ticktext=labels, tickangle=0, showticklabels=bool(ticks))
+
+
+def draw(figure: go.Figure, key: str, on_click: Callable[[Any], None] | None = None) -> None:
+    """`on_click` gets the `customdata` of the point."""
+
+    def selected() -> None:
+        for point in st.session_state[key].selection.points[:1]:
+            if on_click and "customdata" in point:
+                on_click(point["customdata"])
+
+    st.plotly_chart(
+        figure,
+        key=key,
+        on_select=selected if on_click else "ignore",
+        selection_mode="points",
+        config={"displayModeBar": False},
+    )

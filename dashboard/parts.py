@@ -1,0 +1,187 @@
+"""The pieces that several pages are made of."""
+
+import math
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from typing import TypeVar
+
+import address
+import streamlit as st
+import wording
+from markup import Html, Node, joined, show, tag
+
+from perfsuite.history.points import SeriesKey
+from perfsuite.overview.latest import Result, Standing
+from perfsuite.overview.snapshot import Snapshot
+from perfsuite.tables.writing import csv_bytes
+
+Item = TypeVar("Item")
+ROWS_PER_PAGE = 50
+# Each has a shape of its own, so colour is never the only sign.
+MARKS = {
+    Standing.FAILED: "✕",
+    Standing.SLOWER: "▲",
+    Standing.FLAKY: "!",
+    Standing.STALE: "?",
+    Standing.DEVICE: "✓",
+    Standing.IMPORTED: "◆",
+    Standing.EMULATED: "≈",
+    Standing.COMPILED: "○",
+    Standing.UNSUPPORTED: "/",
+    Standing.NEVER_RUN: "·",
+}
+_FULL_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+def heading(title: Node, *about: Node) -> None:
+    show(tag("h1", title), tag("p.about", joined(about)))
+
+
+def section(title: Node, *about: Node) -> None:
+    show(tag("h2", title), tag("p.about", joined(about)) if any(about) else None)
+
+
+def notice(*content: Node, tone: str = "plain") -> None:
+    show(tag(f"div.notice.{tone}", content, role="status"))
+
+
+def badge(text: str, tone: str = "plain") -> Html:
+    return tag(f"span.badge.{tone}", text)
+
+
+def muted(*content: Node) -> Html:
+    return tag("span.muted", content)
+
+
+def two_lines(first: Node, *second: Node) -> Node:
+    return tag("div", first), tag("div.small.muted", joined(second))
+
+
+def mark(standing: Standing, element: str = "span", **attributes: str) -> Html:
+    return tag(f"{element}.mark.{standing.name.lower()}", MARKS[standing], **attributes)
+
+
+def facts(pairs: Mapping[str, Node]) -> Html:
+    """Without those that are unknown."""
+    known = ((name, value) for name, value in pairs.items() if value and value != wording.NOTHING)
+    return tag("dl", (tag("div", tag("dt", name), tag("dd", value)) for name, value in known))
+
+
+def short(commit: str | None) -> str:
+    """An import's own label, such as a build number, stays whole."""
+    return (commit[:8] if _FULL_HASH.fullmatch(commit) else commit) if commit else "no commit"
+
+
+def subject_of(snapshot: Snapshot, commit: str | None) -> str:
+    timeline = snapshot.history.timeline
+    position = timeline.positions.get(commit or "")
+    return "" if position is None else timeline.commits[position].subject or ""
+
+
+def commit_link(snapshot: Snapshot, commit: str | None) -> Html:
+    code = tag("code", short(commit))
+    if snapshot.forge and commit and _FULL_HASH.fullmatch(commit):
+        return tag("a", code, href=f"{snapshot.forge}/commit/{commit}", target="_blank")
+    return code
+
+
+def commit_line(snapshot: Snapshot, commit: str | None, subject: str | None = None) -> Node:
+    return commit_link(snapshot, commit), " ", subject or subject_of(snapshot, commit)
+
+
+def case_name(snapshot: Snapshot, key: SeriesKey) -> Node:
+    result = snapshot.by_key.get(key)
+    if result is None:
+        return key.case
+    shape = tag("span.shape", wording.shape_name(result.shape))
+    return wording.kernel_name(result), " ", shape
+
+
+def case_link(snapshot: Snapshot, key: SeriesKey, **parameters: str | None) -> Node:
+    if key not in snapshot.by_key:
+        return key.case
+    href = address.trend_url(key, **parameters)
+    return tag("a", case_name(snapshot, key), href=href, title=key.case)
+
+
+def arch_filter(archs: Collection[str]) -> Callable[[str], bool]:
+    if len(archs) < 2:
+        return lambda _: True
+    options = {"": "All", **{arch: arch for arch in sorted(archs)}}
+    chosen = address.choice("Arch", "arch", options, width=170)
+    return lambda arch: chosen in ("", arch)
+
+
+def scoped_results(snapshot: Snapshot) -> list[Result]:
+    """With a switch, if there are results both on the branch and outside it."""
+    if not (snapshot.results and snapshot.outside_results):
+        return snapshot.results or snapshot.outside_results
+    options = {"branch": "The branch", "outside": "Outside it"}
+    is_outside = address.switch("Results of", "of", options) == "outside"
+    return snapshot.outside_results if is_outside else snapshot.results
+
+
+def grid(header: Sequence[Node], rows: Sequence[Node], kind: str = "list") -> Html:
+    table = tag(f"table.{kind}", tag("thead", tag("tr", header)), tag("tbody", rows))
+    return tag("div.scrolls", table)
+
+
+def table(
+    name: str,
+    items: Sequence[Item],
+    cells: Callable[[Item], Mapping[str, Node]],
+    export: Callable[[Item], Mapping[str, object]],
+    *,
+    numbers: Collection[str] = (),
+    rows_per_page: int = ROWS_PER_PAGE,
+) -> None:
+    """`cells` are for reading. `export` gives the download every digit, of every page."""
+    if not items:
+        return
+    body = st.container()
+    rows = list(map(cells, footer(name, items, rows_per_page, lambda: list(map(export, items)))))
+
+    def cell(element: str, title: str, content: Node) -> Html:
+        return tag(f"{element}.number" if title in numbers else element, content)
+
+    header = [cell("th", title, title) for title in rows[0]]
+    with body:
+        show(grid(header, [tag("tr", (cell("td", *c) for c in row.items())) for row in rows]))
+
+
+def footer(
+    name: str,
+    items: Sequence[Item],
+    per_page: int,
+    export: Callable[[], Sequence[Mapping[str, object]]],
+) -> Sequence[Item]:
+    """A table's page control and download. Returns the items of the chosen page."""
+    pages = math.ceil(len(items) / per_page)
+    with st.container(key=f"footer-{name}", horizontal=True, horizontal_alignment="right"):
+        page = address.page_number(name, pages) if pages > 1 else 0
+        download(name, export)
+    return items[page * per_page :][:per_page]
+
+
+def download(name: str, export: Callable[[], Sequence[Mapping[str, object]]]) -> None:
+    st.download_button(
+        "CSV",
+        partial(_as_csv, export),
+        file_name=f"perfsuite-{name}.csv",
+        mime="text/csv",
+        key=f"download-{name}",
+        on_click="ignore",
+        type="tertiary",
+        icon=":material/download:",
+    )
+
+
+def command(text: str) -> None:
+    st.code(text, language=None, wrap_lines=True)
+
+
+def _as_csv(export: Callable[[], Sequence[Mapping[str, object]]]) -> bytes:
+    rows = export()
+    header = list(dict.fromkeys(title for row in rows for title in row))
+    return csv_bytes(header, ([row.get(title) for title in header] for row in rows))

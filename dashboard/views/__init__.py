@@ -1,0 +1,1 @@
+"""A module for each page, whose `draw` takes a snapshot, and modules for their larger parts."""

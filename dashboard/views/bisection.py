@@ -1,0 +1,136 @@
+"""A bisection, drawn as its probes closing in on the culprit."""
+
+from collections.abc import Sequence
+
+import address
+import charts
+import parts
+import plotly.graph_objects as go
+import wording
+from markup import Node, joined, show, tag
+
+from perfsuite.model.bisection import BisectionResult, Culprit, Probe, Search
+from perfsuite.overview.evidence import probe_ratio
+from perfsuite.overview.snapshot import Snapshot
+
+_MOST_LABELLED_COMMITS = 24
+_ROW_PX, _TALLEST_PX = 26, 700
+
+
+def draw_bisection_list(snapshot: Snapshot) -> None:
+    def cells(bisection: BisectionResult) -> dict[str, Node]:
+        ends = f"{parts.short(bisection.good)}..{parts.short(bisection.bad)}"
+        href = address.url("regressions", bisection=bisection.id)
+        return {
+            "Range": tag("a", tag("code", ends), href=href),
+            "Outcome": bisection.outcome.replace("_", " "),
+            "Culprits": [tag("div", _culprit(snapshot, c)) for c in bisection.culprits],
+            "Runs": f"{bisection.runs:,}",
+            "When": wording.ago(bisection.at),
+        }
+
+    def export(bisection: BisectionResult) -> dict[str, object]:
+        culprits = " ".join(c for culprit in bisection.culprits for c in culprit.candidates)
+        names = ("good", "bad", "outcome", "runs", "at")
+        return {name: getattr(bisection, name) for name in names} | {"culprits": culprits}
+
+    if snapshot.bisections:
+        parts.section("Bisections")
+        parts.table(
+            "bisections", snapshot.bisections, cells, export, numbers=["Runs"], rows_per_page=10
+        )
+
+
+def draw_bisection(snapshot: Snapshot, bisection: BisectionResult) -> None:
+    for culprit in bisection.culprits:
+        reasons = tag("div.small.muted", "; ".join(culprit.reasons))
+        parts.notice(_culprit(snapshot, culprit), reasons, tone="warn")
+    if not bisection.culprits:
+        parts.notice(bisection.outcome.replace("_", " ").capitalize(), ".")
+    for i, search in enumerate(bisection.searches):
+        about = (
+            f"{search.question.replace('_', ' ').capitalize()} of {search.case} on {search.arch}",
+            f"inside the merge {parts.short(search.inside_merge)}" if search.inside_merge else None,
+            wording.count(len(search.probes), "probe"),
+            wording.count(len(search.line), "commit"),
+            search.reason,
+        )
+        show(tag("p.small.muted", joined(about)))
+        if search.probes:
+            charts.draw(_figure(search, bisection.culprits), f"bisection-{i}")
+
+
+def _culprit(snapshot: Snapshot, culprit: Culprit) -> Node:
+    size = f"{culprit.before} → {culprit.after}"
+    if culprit.ratio:
+        bounds = f" ({wording.interval(culprit.interval)})" if culprit.interval else ""
+        size = wording.change(culprit.ratio) + bounds
+    if culprit.commit:
+        return joined(
+            [parts.commit_line(snapshot, culprit.commit, culprit.subject), tag("b", size)]
+        )
+    suspects = joined((parts.commit_link(snapshot, c) for c in culprit.candidates), " or ")
+    return joined([suspects, tag("b", size)])
+
+
+def _figure(search: Search, culprits: Sequence[Culprit]) -> go.Figure:
+    places = {stop.commit: i for i, stop in enumerate(search.line)}
+    probes = [probe for probe in search.probes if probe.new in places]
+    height = min(_TALLEST_PX, 110 + _ROW_PX * len(probes))
+    figure = charts.new_figure(height, "Probe")
+    for row, probe in enumerate(probes, 1):
+        ends = [places[commit] for commit in (probe.old, probe.new) if commit in places]
+        words = _outcome(probe)
+        figure.add_scatter(
+            x=ends,
+            y=[row] * len(ends),
+            mode="lines+markers+text",
+            text=["  " + charts.text(words) if end == max(ends) else "" for end in ends],
+            textposition="middle right",
+            line={"color": charts.LINES[0], "width": 2},
+            marker={"size": 8},
+            hovertext=[
+                charts.text(parts.short(search.line[e].commit), search.line[e].subject, words)
+                for e in ends
+            ],
+            hoverinfo="text",
+            cliponaxis=False,
+        )
+    blamed = {c for culprit in culprits for c in (*culprit.candidates, *culprit.merges)}
+    for place, stop in enumerate(search.line):
+        if stop.commit in blamed or stop.commit in search.suspects or stop.problem:
+            is_blamed = stop.commit in blamed
+            word = "culprit" if is_blamed else "skipped" if stop.problem else "suspect"
+            colour = charts.AMBER if is_blamed else charts.GREY
+            figure.add_vrect(
+                place - 0.5,
+                place + 0.5,
+                fillcolor=colour,
+                opacity=0.18,
+                line_width=0,
+                layer="below",
+            )
+            if is_blamed or len(search.line) <= _MOST_LABELLED_COMMITS:
+                figure.add_annotation(
+                    x=place,
+                    y=1,
+                    yref="paper",
+                    yanchor="bottom",
+                    text=word,
+                    showarrow=False,
+                    font={"color": colour},
+                )
+    ticks = range(0, len(search.line), 1 + len(search.line) // _MOST_LABELLED_COMMITS)
+    labels = [charts.text(parts.short(search.line[tick].commit)) for tick in ticks]
+    figure.update_xaxes(tickvals=list(ticks), ticktext=labels, range=[-0.6, len(search.line) - 0.4])
+    figure.update_yaxes(
+        range=[len(probes) + 0.7, 0.3], showgrid=False, tick0=1, dtick=1 + len(probes) // 25
+    )
+    figure.update_layout(showlegend=False, margin={"r": 130})
+    return figure
+
+
+def _outcome(probe: Probe) -> str:
+    if ratio := probe_ratio(probe):
+        return f"{wording.change(ratio)} in {wording.count(len(probe.log_ratios), 'round')}"
+    return "" if probe.value is None else str(probe.value)

@@ -1,0 +1,157 @@
+"""Two commits or two variants, case by case, worst first."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import address
+import parts
+import streamlit as st
+import wording
+from markup import Html, Node, show, tag
+
+from perfsuite.model.comparison import Verdict
+from perfsuite.model.names import is_selected
+from perfsuite.overview import ratios
+from perfsuite.overview.ratios import Ratio
+from perfsuite.overview.snapshot import Snapshot
+
+_LOOKS = {
+    Verdict.BROKEN: ("✕ ", "bad"),
+    Verdict.SLOWER: ("▲ ", "warn"),
+    Verdict.REMOVED: ("/ ", "warn"),
+    Verdict.FASTER: ("▼ ", "good"),
+    Verdict.FIXED: ("✓ ", "good"),
+}
+_PAIRED = "Both binaries took turns in one process, so the machine's drift cancels."
+_SEPARATE = (
+    "The 95% intervals come from each series' noise between runs. "
+    "A paired run, by perfsuite compare, resolves smaller changes."
+)
+_SMALLEST_REACH = math.log(1.05)  # of the whiskers' scale, so that noise looks small
+
+
+def draw(snapshot: Snapshot) -> None:
+    parts.heading("Compare", "New latency over old, worst first.")
+    modes = {"commits": "Two commits", "variants": "Two variants", "paired": "Paired runs"}
+    has_commits = len(ratios.measured_commits(snapshot)) > 1
+    default = "commits" if has_commits else "paired" if snapshot.comparisons else "variants"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        mode = address.switch("Compare", "mode", modes, default)
+        found = {"commits": _commits, "variants": _variants, "paired": _paired}[mode](snapshot)
+    if isinstance(found, str):
+        parts.notice(found)
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        patterns = address.pattern()
+        has_arch = parts.arch_filter({ratio.key.arch for ratio in found})
+    if shown := [r for r in found if has_arch(r.key.arch) and is_selected(r.key.case, patterns)]:
+        _table(snapshot, shown)
+    else:
+        parts.notice("No case matches.")
+
+
+def _commits(snapshot: Snapshot) -> list[Ratio] | str:
+    commits = ratios.measured_commits(snapshot)[::-1]
+    if len(commits) < 2:
+        return "Fewer than two commits of the branch have results. Add one with: perfsuite run REV"
+    options = {c: f"{parts.short(c)}  {parts.subject_of(snapshot, c)}" for c in commits}
+    old = address.choice("Old", "old", options, commits[1])
+    new = address.choice("New", "new", options, commits[0])
+    return (
+        ratios.between_commits(snapshot, old, new) or "No case ran on one runner at both commits."
+    )
+
+
+def _variants(snapshot: Snapshot) -> list[Ratio] | str:
+    results = parts.scoped_results(snapshot)
+    by_place = defaultdict(set)
+    for result in results:
+        by_place[tuple(result.shape.items()), result.key[1:]].add(result.entrant)
+    fields = {frozenset(entrants) for entrants in by_place.values() if len(entrants) > 1}
+    if not fields:
+        return "No two variants or kernels have run the same shape on the same runner."
+    old = address.choice("Old", "old_variant", {e: e for e in sorted(frozenset().union(*fields))})
+    rivals = sorted({entrant for field in fields if old in field for entrant in field} - {old})
+    new = address.choice("New", "new_variant", {entrant: entrant for entrant in rivals})
+    return ratios.between_variants(results, old, new, snapshot.source.threshold)
+
+
+def _paired(snapshot: Snapshot) -> list[Ratio] | str:
+    comparisons = {c.at.isoformat(): c for c in snapshot.comparisons}
+    if not comparisons:
+        return "The store has no paired runs. Make one with: perfsuite compare BASE"
+    options = {
+        name: f"{parts.short(c.base)} → {parts.short(c.head)}"
+        f"{' with uncommitted changes' * c.dirty}, {wording.clock_time(c.at)}  "
+        f"{parts.subject_of(snapshot, c.head)}"
+        for name, c in comparisons.items()
+    }
+    comparison = comparisons[address.choice("Run", "run", options)]
+    return ratios.paired_ratios(comparison) or " ".join(comparison.gaps) or "It compared no case."
+
+
+def _table(snapshot: Snapshot, shown: Sequence[Ratio]) -> None:
+    kinds = {ratio.is_paired for ratio in shown}
+    for is_paired in sorted(kinds, reverse=True):
+        title, meaning = ("Paired. ", _PAIRED) if is_paired else ("Separate runs. ", _SEPARATE)
+        parts.notice(tag("b", title), meaning, tone="good" if is_paired else "plain")
+    counts = Counter(ratio.verdict for ratio in shown)
+    show(tag("div.legend", (_verdict(verdict, f"{n:,} ") for verdict, n in counts.items())))
+    reach = max(
+        [
+            _SMALLEST_REACH,
+            *(abs(math.log(x)) for r in shown if r.ratio for x in r.interval or [r.ratio]),
+        ]
+    )
+    on_any_runner = {key[:2]: key for key in snapshot.by_key}
+
+    def cells(ratio: Ratio) -> dict[str, Node]:
+        key = on_any_runner.get(ratio.key[:2], ratio.key) if ratio.is_paired else ratio.key
+        how = ("paired" if ratio.is_paired else "separate runs") if len(kinds) > 1 else None
+        return {
+            "Verdict": _verdict(ratio.verdict),
+            "Case": parts.two_lines(
+                parts.case_link(snapshot, key), *ratio.key[1:], how, *ratio.notes[:3]
+            ),
+            "Old": wording.latency(ratio.old_us),
+            "New": wording.latency(ratio.new_us),
+            "Change": tag("b", wording.change(ratio.ratio)),
+            "Interval": parts.muted(wording.interval(ratio.interval)),
+            "": _whisker(ratio, reach),
+        }
+
+    parts.table("comparison", shown, cells, _export, numbers=("Old", "New", "Change", "Interval"))
+
+
+def _verdict(verdict: Verdict, prefix: str = "") -> Html:
+    sign, tone = _LOOKS.get(verdict, ("", "plain"))
+    return parts.badge(f"{sign}{prefix}{verdict}", tone)
+
+
+def _whisker(ratio: Ratio, reach: float) -> Node:
+    if ratio.ratio is None:
+        return None
+    low, middle, high = (
+        50 + 47 * math.log(x) / reach
+        for x in sorted([ratio.ratio, *(ratio.interval or [ratio.ratio] * 2)])
+    )
+    return tag(
+        f"span.whisker.{_LOOKS.get(ratio.verdict, ('', 'plain'))[1]}",
+        tag("span.reach", style=f"left:{low:.1f}%;width:{high - low:.1f}%"),
+        tag("span.dot", style=f"left:{middle:.1f}%"),
+    )
+
+
+def _export(ratio: Ratio) -> dict[str, object]:
+    low, high = ratio.interval or (None, None)
+    figures = {"old_us": ratio.old_us, "new_us": ratio.new_us, "ratio": ratio.ratio}
+    return {
+        **ratio.key._asdict(),
+        "verdict": ratio.verdict,
+        **figures,
+        "low": low,
+        "high": high,
+        "paired": ratio.is_paired,
+        "notes": "; ".join(ratio.notes),
+    }

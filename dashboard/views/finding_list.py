@@ -1,0 +1,115 @@
+"""Findings in a table: what happened, where, since which commit, and why."""
+
+from collections.abc import Sequence
+
+import address
+import wording
+from markup import Html, Node, joined, tag
+from parts import badge, case_name, commit_line, commit_link, short, table, two_lines
+
+from perfsuite.history.changes import Cause, Change, Kind
+from perfsuite.history.findings import Finding
+from perfsuite.overview.evidence import bisections_of
+from perfsuite.overview.snapshot import Snapshot
+
+_CAUSES = {Cause.CODE: "The code", Cause.ENVIRONMENT: "The machine", Cause.UNKNOWN: "Not known"}
+_MARKS = {Kind.BROKEN: "✕", Kind.FLAKY: "!", Kind.VANISHED: "/", Kind.FASTER: "▼"}
+
+
+def headline(finding: Finding) -> str:
+    if finding.ratio is not None:
+        word = "Crept" if finding.kind is Kind.CREEP else finding.kind.capitalize()
+        return f"{word} {wording.change(finding.ratio)}"
+    statuses = sorted({wording.STATUS_WORDS[c.status] for c in finding.changes if c.status})
+    is_broken = statuses and finding.kind is Kind.BROKEN
+    return (", ".join(statuses) if is_broken else finding.kind).capitalize()
+
+
+def tone(finding: Finding) -> str:
+    if finding.needs_attention:
+        return "bad" if finding.kind is Kind.BROKEN else "warn"
+    return "good" if finding.kind is Kind.FASTER else "plain"
+
+
+def finding_link(finding: Finding) -> Html:
+    label = badge(f"{_MARKS.get(finding.kind, '▲')} {headline(finding)}", tone(finding))
+    return tag("a", label, href=address.url("regressions", finding=finding.id))
+
+
+def state(finding: Finding) -> str:
+    if finding.fixed_by:
+        return f"{finding.state} at {short(finding.fixed_by)}"
+    if finding.is_withdrawn:
+        return "withdrawn"
+    if finding.is_alert or finding.events:
+        return finding.state
+    return wording.NOTHING if finding.kind is Kind.FASTER else "below the threshold"
+
+
+def since(snapshot: Snapshot, finding: Finding) -> Node:
+    if culprits := [culprit.commit for culprit in finding.culprits if culprit.commit]:
+        return [tag("div", commit_line(snapshot, commit)) for commit in culprits]
+    positions = snapshot.history.timeline.positions
+    previous = finding.previous_commit
+    if previous in positions and (commits := positions[finding.commit] - positions[previous]) > 1:
+        ends = commit_link(snapshot, previous), "..", commit_link(snapshot, finding.commit)
+        how = "over" if finding.kind is Kind.CREEP else "one of"
+        return two_lines(ends, f"{how} {commits:,} commits")
+    return commit_line(snapshot, finding.commit)
+
+
+def cause(finding: Finding) -> str:
+    return _CAUSES[finding.cause]
+
+
+def clues(snapshot: Snapshot, finding: Finding) -> list[str]:
+    """The most telling first."""
+    culprits = [c for bisection in bisections_of(snapshot, finding) for c in bisection.culprits]
+    reasons = [r for culprit in finding.culprits or culprits for r in culprit.reasons]
+    differences = [f"{d.what} {d.before} → {d.after}" for d in finding.differences]
+    doubts = [f"to be measured again: {doubt}" for doubt in finding.doubts]
+    if finding.kind is Kind.BROKEN and not finding.fixed_by and not reasons:
+        result = snapshot.by_key.get(finding.series[0])
+        reasons = (result.reason or "").splitlines()[:1] if result else []
+    return list(dict.fromkeys([*reasons, *differences, *doubts]))
+
+
+def draw_findings(snapshot: Snapshot, findings: Sequence[Finding], rows_per_page: int) -> None:
+    def cells(finding: Finding) -> dict[str, Node]:
+        archs = ", ".join(sorted({key.arch for key in finding.series}))
+        others = len({key.case for key in finding.series}) - 1
+        href = address.url("regressions", finding=finding.id)
+        return {
+            "What": finding_link(finding),
+            "Where": two_lines(
+                tag("a", case_name(snapshot, finding.series[0]), href=href),
+                joined([f"and {others:,} more" if others else None, f"on {archs}"], " "),
+            ),
+            "Since": since(snapshot, finding),
+            "Cause": two_lines(cause(finding), *(c[:120] for c in clues(snapshot, finding)[:1])),
+            "State": tag("span.whole", state(finding)),
+        }
+
+    def export(finding: Finding) -> dict[str, object]:
+        names = ("id", "kind", "state", "ratio", "cause", "commit", "previous_commit", "fixed_by")
+        return {name: getattr(finding, name) for name in names} | {
+            "series": len(finding.series),
+            **finding.series[0]._asdict(),
+            "clues": "; ".join(clues(snapshot, finding)),
+        }
+
+    table("findings", findings, cells, export, rows_per_page=rows_per_page)
+
+
+def export_change(change: Change) -> dict[str, object]:
+    names = (
+        "kind",
+        "commit",
+        "previous_commit",
+        "before_us",
+        "after_us",
+        "ratio",
+        "status",
+        "cause",
+    )
+    return change.series._asdict() | {name: getattr(change, name) for name in names}

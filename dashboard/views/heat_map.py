@@ -1,0 +1,128 @@
+"""A kernel's shapes at once, M down and N across: where a change hit, or what each takes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import address
+import parts
+import streamlit as st
+import wording
+from markup import Html, show, tag
+
+from perfsuite.history.findings import Finding
+from perfsuite.history.points import SeriesKey
+from perfsuite.model.comparison import Verdict
+from perfsuite.overview.latest import Result
+from perfsuite.overview.ratios import across_finding
+from perfsuite.overview.snapshot import Snapshot
+from views.finding_list import headline
+
+_LATEST = "latest"
+_HOTTEST_PERCENT = 60  # of the tone, at which text on it is still readable
+_ROWS_PER_PAGE = 40
+
+
+class _Cell(NamedTuple):
+    text: str
+    value: float | None
+    tone: str
+    heat: float  # from 0 to 1
+
+
+def draw_heat_map(snapshot: Snapshot, result: Result) -> None:
+    family = [
+        other
+        for other in snapshot.by_key.values()
+        if (other.entrant, other.key[1:]) == (result.entrant, result.key[1:])
+        and list(other.shape) == list(result.shape)
+    ]
+    if len(family) < 2 or not result.shape:
+        return
+    findings = {
+        finding.id: finding
+        for other in (result, *family)
+        for finding, _ in snapshot.changes_by_key.get(other.key, ())
+        if finding.previous_commit
+    }
+    parts.section("Across shapes")
+    options = {name: f"{headline(f)} at {parts.short(f.commit)}" for name, f in findings.items()}
+    has_flops = all(other.work.flops for other in family if other.latency_us)
+    options[_LATEST] = "Latest TFLOP/s" if has_flops else "Latest latency"
+    chosen = address.choice("Show", "change", options, width=380)
+    if chosen == _LATEST:
+        cells, unit = _latest(family, has_flops), "tflops" if has_flops else "latency_us"
+    else:
+        cells, unit = _change(snapshot, findings[chosen], family), "ratio"
+    _draw(result, family, cells, unit)
+
+
+def _latest(family: Sequence[Result], has_flops: bool) -> dict[SeriesKey, _Cell]:
+    values = {
+        r.key: (r.work.flops or 0) / r.latency_us / 1e6 if has_flops else r.latency_us
+        for r in family
+        if r.latency_us
+    }
+    highest = max(values.values(), default=1)
+    as_text = wording.figure if has_flops else wording.latency
+    cells = {
+        key: _Cell(as_text(v), v, "emulated", (v / highest) ** 0.5) for key, v in values.items()
+    }
+    for result in family:
+        if result.status.is_failure:
+            cells[result.key] = _Cell(wording.STATUS_WORDS[result.status], None, "bad", 1)
+        elif result.key not in cells:
+            cells[result.key] = _Cell("not timed", None, "plain", 0)
+    return cells
+
+
+def _change(
+    snapshot: Snapshot, finding: Finding, family: Sequence[Result]
+) -> dict[SeriesKey, _Cell]:
+    ratios = across_finding(snapshot, finding, [result.key for result in family])
+    largest = max((abs(math.log(r.ratio)) for r in ratios if r.ratio), default=0) or 1
+    tones = {Verdict.SLOWER: "warn", Verdict.FASTER: "good", Verdict.BROKEN: "bad"}
+    return {
+        r.key: _Cell(
+            wording.change(r.ratio) if r.ratio else r.verdict,
+            r.ratio,
+            tones.get(r.verdict, "plain"),
+            (abs(math.log(r.ratio)) / largest if r.ratio else 1) * (r.verdict in tones),
+        )
+        for r in ratios
+    }
+
+
+def _draw(
+    chosen: Result, family: Sequence[Result], cells: Mapping[SeriesKey, _Cell], unit: str
+) -> None:
+    down, *rest = chosen.shape
+    across = [name for name in rest if name == "N" or len({r.shape[name] for r in family}) > 1]
+    places = {(r.shape[down], tuple(r.shape[name] for name in across)): r for r in family}
+    columns = sorted({column for _, column in places})
+
+    def cell(result: Result | None) -> Html:
+        if result is None or result.key not in cells:
+            return tag("td")
+        text, _, tone, heat = cells[result.key]
+        element = f"a.{tone}.chosen" if result is chosen else f"a.{tone}"
+        href = address.trend_url(result.key, change=address.parameter("change"))
+        style = f"--heat:{heat * _HOTTEST_PERCENT:.0f}%"
+        return tag("td", tag(element, text, href=href, title=result.key.case, style=style))
+
+    def export() -> list[dict[str, object]]:
+        shown = (result for result in family if result.key in cells)
+        return [{**r.key._asdict(), **r.shape, unit: cells[r.key].value} for r in shown]
+
+    body = st.container()
+    sizes = parts.footer("shapes", sorted({size for size, _ in places}), _ROWS_PER_PAGE, export)
+    header = [
+        tag("th", (tag("div", f"{name}={size}") for name, size in zip(across, column, strict=True)))
+        for column in columns
+    ]
+    rows = [
+        tag("tr", tag("th", f"{down}={size}"), (cell(places.get((size, c))) for c in columns))
+        for size in sizes
+    ]
+    with body:
+        show(parts.grid([tag("th"), *header], rows, "heat"))

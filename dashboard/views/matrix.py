@@ -1,0 +1,198 @@
+"""The latest result of every case, by kernel, shape, arch and runner."""
+
+import glob
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import address
+import parts
+import streamlit as st
+import wording
+from markup import Html, Node, show, tag
+from parts import badge, mark, muted
+
+from perfsuite.model.names import is_selected
+from perfsuite.overview.latest import Result, Standing
+from perfsuite.overview.snapshot import Snapshot
+
+Lane = tuple[str, str]  # arch and runner
+Row = dict[Lane, Result]  # of one case
+
+_MOST_CASES_IN_FULL = 60  # about two screens
+_FEW_SHAPES = 3  # for each kernel; the compact layout would save little
+_CASES_PER_PAGE, _MARKS_PER_PAGE = 100, 2500
+_GRAVITY = {standing: rank for rank, standing in enumerate(Standing)}
+
+
+def draw_matrix(snapshot: Snapshot) -> None:
+    parts.section("Latest results")
+    controls = st.container(horizontal=True, vertical_alignment="bottom")
+    with controls:
+        patterns = address.pattern()
+        has_arch = parts.arch_filter({key.arch for key in snapshot.by_key})
+        options = {s.name.lower(): s.capitalize() for s in Standing if s is not Standing.NEVER_RUN}
+        only = address.choice("Status", "status", {"": "All", **options}, width=200)
+        everything = parts.scoped_results(snapshot)
+    results = [r for r in everything if has_arch(r.key.arch) and is_selected(r.key.case, patterns)]
+    lanes = sorted({result.key[1:] for result in results})
+    rows: dict[str, Row] = defaultdict(dict)
+    for result in results:
+        rows[result.key.case][result.key[1:]] = result
+    standings = Counter(result.standing for result in results)
+    standings[Standing.NEVER_RUN] = len(rows) * len(lanes) - len(results)
+
+    # A row stays whole, or its other cells would read as never run.
+    kept = [
+        row
+        for row in rows.values()
+        if not only or any(result.standing.name.lower() == only for result in row.values())
+    ]
+    kernels = _by_kernel(kept)
+    with controls:
+        is_crowded = len(kept) > max(_MOST_CASES_IN_FULL, _FEW_SHAPES * len(kernels))
+        default = "compact" if is_crowded else "full"
+        layout = address.switch("Layout", "layout", {"full": "Full", "compact": "Compact"}, default)
+    show(_legend(standings))
+    if not kept:
+        parts.notice("No case matches.")
+        return
+
+    body = st.container()
+
+    def export() -> list[dict[str, object]]:
+        return [_export(r) for kernel in kernels for row in kernel for r in row.values()]
+
+    header = [_lane_header(snapshot, lane) for lane in lanes]
+    if layout == "full":
+        page = parts.footer("latest", [row for k in kernels for row in k], _CASES_PER_PAGE, export)
+        header, lines = [tag("th", "Kernel"), tag("th", "Shape"), *header], _full(page, lanes)
+    else:
+        size = max(1, _MARKS_PER_PAGE // len(lanes))
+        pieces = [kernel[i : i + size] for kernel in kernels for i in range(0, len(kernel), size)]
+        per_page = max(1, size * len(pieces) // len(kept))
+        shown = parts.footer("latest", pieces, per_page, export)
+        header, lines = [tag("th", "Kernel"), *header], _compact(shown, lanes)
+    with body:
+        show(parts.grid(header, list(lines), "matrix"))
+
+
+def standing_words(result: Result) -> str:
+    if result.standing is Standing.FAILED:
+        return wording.STATUS_WORDS[result.status]
+    if result.alert and result.standing is Standing.SLOWER:
+        return f"slower {wording.change(result.alert.ratio)}"
+    return result.standing
+
+
+def _any(row: Row) -> Result:
+    return next(iter(row.values()))
+
+
+def _by_kernel(rows: Sequence[Row]) -> list[list[Row]]:
+    """Kernels with trouble come first; within one, the shapes ascend."""
+    kernels = defaultdict(list)
+    for row in sorted(rows, key=lambda row: (_any(row).entrant, tuple(_any(row).shape.items()))):
+        kernels[_any(row).entrant].append(row)
+
+    def gravity(kernel: list[Row]) -> int:
+        gravest = min(_GRAVITY[result.standing] for row in kernel for result in row.values())
+        if all(result.is_dropped for row in kernel for result in row.values()):
+            return len(_GRAVITY) if gravest == _GRAVITY[Standing.STALE] else gravest
+        return min(gravest, _GRAVITY[Standing.STALE])
+
+    return sorted(kernels.values(), key=gravity)
+
+
+def _legend(standings: Counter[Standing]) -> Html:
+    entries = (
+        tag(
+            "span.cell" if standings[standing] else "span.cell.none",
+            mark(standing),
+            tag("span", tag("b", f"{standings[standing]:,}"), f" {standing}"),
+        )
+        for standing in Standing
+        if standings[standing] or standing in (Standing.FAILED, Standing.SLOWER, Standing.DEVICE)
+    )
+    return tag("div.legend", entries)
+
+
+def _lane_header(snapshot: Snapshot, lane: Lane) -> Html:
+    arch, runner = lane
+    quiet = (" ", badge("quiet", "warn")) if snapshot.runners[runner].is_quiet else None
+    return tag("th", parts.two_lines((arch, quiet), runner))
+
+
+def _full(rows: Sequence[Row], lanes: Sequence[Lane]) -> Iterator[Html]:
+    previous = None
+    for row in rows:
+        result = _any(row)
+        is_first, previous = result.entrant != previous, result.entrant
+        yield tag(
+            "tr" if is_first else "tr.same-kernel",
+            tag("th", wording.kernel_name(result) if is_first else None),
+            tag("th.whole", muted(wording.shape_name(result.shape))),
+            (tag("td", _cell(row.get(lane))) for lane in lanes),
+        )
+
+
+def _cell(result: Result | None) -> Html:
+    if result is None:
+        return tag("span.cell", mark(Standing.NEVER_RUN), title=Standing.NEVER_RUN)
+    standing = result.standing
+    words: Node = tag(f"span.toned.{standing.name.lower()}", standing_words(result))
+    if standing is Standing.STALE:
+        words = muted(f"at {parts.short(result.commit)}")
+    elif _GRAVITY[standing] > _GRAVITY[Standing.STALE]:
+        words = None if result.latency_us else muted(standing.removesuffix(" on the device"))
+    return tag(
+        "a.cell",
+        mark(standing),
+        tag("span", wording.latency(result.latency_us)) if result.latency_us else None,
+        words,
+        badge(result.outside, "aside") if result.outside else None,
+        href=address.trend_url(result.key),
+        title=_tooltip(result),
+    )
+
+
+def _compact(kernels: Sequence[Sequence[Row]], lanes: Sequence[Lane]) -> Iterator[Html]:
+    def small(result: Result | None) -> Html:
+        if result is None:
+            return mark(Standing.NEVER_RUN, title=Standing.NEVER_RUN)
+        href, tooltip = address.trend_url(result.key), _tooltip(result)
+        return mark(result.standing, "a", href=href, title=tooltip)
+
+    for kernel in kernels:
+        first = _any(kernel[0])
+        is_ours = first.key.case.startswith(f"{first.entrant}:")
+        pattern = f"{glob.escape(first.entrant)}:*" if is_ours else first.key.case
+        kept = {name: address.parameter(name) for name in ("arch", "of")}
+        href = address.url("", k=pattern, layout="full", **kept)
+        name = tag("a", wording.kernel_name(first), href=href)
+        cells = (
+            tag("div.marks", (small(row.get(lane)) for row in kernel))
+            if any(lane in row for row in kernel)
+            else tag("span.cell", mark(Standing.NEVER_RUN), muted(Standing.NEVER_RUN))
+            for lane in lanes
+        )
+        yield tag("tr", tag("th", name), (tag("td", cell) for cell in cells))
+
+
+def _tooltip(result: Result) -> str:
+    lines = (
+        result.key.case,
+        f"{wording.latency(result.latency_us)}, " * bool(result.latency_us)
+        + standing_words(result),
+        f"{result.outside or parts.short(result.commit)}, {wording.ago(result.recorded_at)}",
+        (result.reason or "").partition("\n")[0][:200],
+    )
+    return "\n".join(filter(None, lines))
+
+
+def _export(result: Result) -> dict[str, object]:
+    names = ("standing", "status", "evidence", "latency_us", "commit", "recorded_at", "outside")
+    return {
+        **result.key._asdict(),
+        **{name: getattr(result, name) for name in names},
+        "reason": result.reason,
+    }

@@ -1,0 +1,235 @@
+"""A metric by commit: points, fitted levels with their noise band, and what happened on the way."""
+
+from collections.abc import Mapping
+
+import charts
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+import wording
+from parts import short
+
+from perfsuite.history.changes import Kind
+from perfsuite.history.points import SeriesKey
+from perfsuite.model.record import Status
+from perfsuite.overview.snapshot import Snapshot
+from perfsuite.overview.trends import Metric, machine_changes
+
+_LEVEL_OVERHANG = 0.5  # of a commit, so that a level of one point shows
+_LABELS_ACROSS = 16  # more would overlap; the rest keep their line
+_DENSE_POINTS = 150
+_WIDE_RANGE = 8  # beyond this ratio, a linear axis flattens the lower levels
+
+
+def trend_figure(
+    snapshot: Snapshot,
+    series: Mapping[SeriesKey, pd.DataFrame],
+    names: Mapping[SeriesKey, str],
+    metric: Metric,
+    chosen_row: int | None = None,
+    height: int = 430,
+) -> go.Figure:
+    """The first series is the subject, and the rest are laid over it."""
+    subject, points = next(iter(series.items()))
+    values = pd.concat([metric.value(each, each["latency_us"]) for each in series.values()])
+    unit, size = metric.unit, 1.0
+    if unit == "µs" and values.notna().any():
+        unit, size = wording.latency_unit(values.median())
+    figure = charts.new_figure(height, f"{metric.title} ({unit})")
+    for i, (key, each) in enumerate(series.items()):
+        style = {"color": charts.LINES[i % len(charts.LINES)]}
+        if metric.follows_latency:
+            _levels(figure, each, metric, size, style["color"])
+        style["symbol"] = charts.SYMBOLS[i % len(charts.SYMBOLS)]
+        _points(figure, each, metric, size, charts.text(names[key]), style, chosen_row)
+        _failures(figure, each)
+
+    positions = pd.concat([each["position"] for each in series.values()])
+    first, last = int(positions.min()), int(positions.max())
+    _annotate(figure, snapshot, subject, points, labels_ratios=metric.unit == "µs")
+    charts.label_commits(figure, snapshot.history.timeline, positions)
+    margin = max(0.8, (last - first) / 80)
+    figure.update_xaxes(range=[first - margin, last + margin])
+    is_wide = metric.follows_latency and values.max() > _WIDE_RANGE * values.min()
+    has_failures = any(_has_no_run(each).any() for each in series.values())
+    figure.update_layout(
+        showlegend=len(series) > 1,
+        yaxis={
+            "type": "log" if is_wide else "linear",
+            "domain": [0.08 if has_failures else 0, 1],
+            "rangemode": "normal" if metric.follows_latency else "tozero",
+            "showticklabels": bool(values.notna().any()),
+            "minorloglabels": "complete",
+        },
+        # A failure has no latency, so it stands in a strip of its own below the others.
+        yaxis2={"domain": [0, 0.06], "range": [-1, 1], "visible": False, "fixedrange": True},
+        xaxis={"anchor": "y2" if has_failures else "y"},
+    )
+    return figure
+
+
+def _levels(
+    figure: go.Figure, points: pd.DataFrame, metric: Metric, size: float, colour: str
+) -> None:
+    fitted = points[points["level"] >= 0]
+    # Two timing methods may take turns, so a stretch ends wherever the level differs.
+    stretches = fitted.groupby((fitted["level"].diff() != 0).cumsum())
+    firsts, lasts = stretches.head(1), stretches.tail(1)
+    left = firsts["position"].to_numpy() - _LEVEL_OVERHANG
+    right = lasts["position"].to_numpy() + _LEVEL_OVERHANG
+    level, low, high = (
+        np.asarray(metric.value(lasts, lasts[column])) / size
+        for column in ("level_us", "low_us", "high_us")
+    )
+    gap = np.full(len(left), np.nan)
+    common = {"mode": "lines", "hoverinfo": "skip", "showlegend": False}
+    figure.add_scatter(
+        x=np.c_[left, right, right, left, left, gap].ravel(),
+        y=np.c_[low, low, high, high, low, gap].ravel(),
+        fill="toself",
+        fillcolor=charts.faded(colour, 0.16),
+        line={"width": 0},
+        **common,
+    )
+    figure.add_scatter(
+        x=np.c_[left, right, gap].ravel(),
+        y=np.c_[level, level, gap].ravel(),
+        line={"color": colour, "width": 2},
+        **common,
+    )
+
+
+def _points(
+    figure: go.Figure,
+    points: pd.DataFrame,
+    metric: Metric,
+    size: float,
+    name: str,
+    style: Mapping[str, str],
+    chosen_row: int | None,
+) -> None:
+    points = points.assign(value=metric.value(points, points["latency_us"])).dropna(subset="value")
+    figures = (
+        wording.latency(value) if metric.unit == "µs" else f"{wording.figure(value)} {metric.unit}"
+        for value in points["value"]
+    )
+    symbols = np.where(points["is_reused"], f"{style['symbol']}-open", style["symbol"])
+    figure.add_scatter(
+        x=points["position"].tolist(),
+        y=(points["value"] / size).tolist(),
+        customdata=points.index.tolist(),
+        name=name,
+        mode="markers",
+        marker={
+            "color": style["color"],
+            "size": 4 if len(points) > _DENSE_POINTS else 8,
+            "symbol": np.where(points["outside"] != "", "diamond-open", symbols).tolist(),
+        },
+        opacity=0.85,
+        unselected={"marker": {"opacity": 1}},
+        hovertext=list(map(_hover, figures, points.itertuples())),
+        hoverinfo="text",
+    )
+    if chosen_row in points.index:
+        chosen = points.loc[chosen_row]
+        figure.add_scatter(
+            x=[chosen["position"]],
+            y=[chosen["value"] / size],
+            mode="markers",
+            marker={"symbol": "circle-open", "size": 17, "color": style["color"]},
+            hoverinfo="skip",
+            showlegend=False,
+        )
+
+
+def _has_no_run(points: pd.DataFrame) -> pd.Series:
+    return ~points["status"].isin([Status.PASS, Status.UNCHECKED])
+
+
+def _failures(figure: go.Figure, points: pd.DataFrame) -> None:
+    failed = points[_has_no_run(points)]
+    if failed.empty:
+        return
+    statuses = [Status(status) for status in failed["status"]]
+    figure.add_scatter(
+        x=failed["position"].tolist(),
+        y=[0] * len(failed),
+        yaxis="y2",
+        customdata=failed.index.tolist(),
+        mode="markers",
+        marker={
+            "symbol": ["x" if status.is_failure else "line-ne-open" for status in statuses],
+            "color": [charts.RED if status.is_failure else charts.GREY for status in statuses],
+            "size": 10,
+        },
+        unselected={"marker": {"opacity": 1}},
+        hovertext=list(map(_hover, map(wording.STATUS_WORDS.get, statuses), failed.itertuples())),
+        hoverinfo="text",
+        showlegend=False,
+    )
+
+
+def _hover(value: str | None, point: pd.Series) -> str:
+    return charts.text(
+        value,
+        f"{short(point.commit)} {point.commit_subject or ''}",
+        point.outside or ("same machine code, not timed again" if point.is_reused else None),
+        point.reason,
+    )
+
+
+def _annotate(
+    figure: go.Figure, snapshot: Snapshot, key: SeriesKey, points: pd.DataFrame, labels_ratios: bool
+) -> None:
+    timeline = snapshot.history.timeline
+    shapes, labels = [], []
+
+    def line(x: float, colour: str, dash: str) -> None:
+        ends = {"x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "layer": "below"}
+        shapes.append({"type": "line", **ends, "line": {"color": colour, "width": 1, "dash": dash}})
+
+    def label(x: float, words: str, colour: str, **placing: object) -> None:
+        font = {"color": colour, "size": 12}
+        labels.append(
+            {"x": x, "yref": "paper", "text": words, "font": font, "showarrow": False} | placing
+        )
+
+    steps = [
+        change
+        for _, change in snapshot.changes_by_key.get(key, ())
+        if change.kind in (Kind.SLOWER, Kind.FASTER)
+    ]
+    steps.sort(key=lambda change: -abs(np.log(change.ratio or 1)))
+    room = (points["position"].max() - points["position"].min()) / _LABELS_ACROSS
+    tiers: tuple[list[float], ...] = ([], [])  # a label that would overlap goes above
+    for change in steps:
+        x = timeline.positions[change.commit] - _LEVEL_OVERHANG
+        colour, sign = (charts.AMBER, "▲") if change.kind is Kind.SLOWER else (charts.GREEN, "▼")
+        line(x, colour, "solid")
+        free = [i for i, tier in enumerate(tiers) if all(abs(x - other) >= room for other in tier)]
+        if free:
+            tiers[free[0]].append(x)
+            words = f"{sign} {wording.change(change.ratio)}" if labels_ratios else change.kind
+            label(x, words, colour, y=1, yanchor="bottom", yshift=15 * free[0])
+
+    for position, differences in machine_changes(snapshot, key).items():
+        x = position - _LEVEL_OVERHANG
+        line(x, charts.GREY, "dot")
+        words = charts.text(", ".join(f"{d.what} {d.after}"[:40] for d in differences))
+        details = charts.text(*(f"{d.what}: {d.before} → {d.after}" for d in differences))
+        placing = {"y": 1, "yanchor": "top", "xanchor": "left", "textangle": -90}
+        label(x, words, charts.GREY, hovertext=details, **placing)
+
+    if (points["outside"] != "").any():
+        x = len(timeline.commits) - _LEVEL_OVERHANG
+        line(x, charts.GREY, "dash")
+        label(
+            x,
+            "outside<br>the branch",
+            charts.GREY,
+            y=1,
+            yanchor="top",
+            xanchor="left",
+            align="left",
+        )
+    figure.update_layout(shapes=shapes, annotations=labels)

@@ -1,0 +1,167 @@
+"""The best variant or library for each shape, and how near the roofline it comes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import address
+import charts
+import numpy as np
+import parts
+import streamlit as st
+import wording
+from markup import Html, Node, joined, show, tag
+
+from perfsuite.model.names import is_selected, shape_text
+from perfsuite.overview.latest import Result
+from perfsuite.overview.snapshot import Snapshot
+from perfsuite.overview.winners import Contest, hold_contests, roofline_share, roofs
+
+_ENTRANTS_NAMED = 3
+
+
+def draw(snapshot: Snapshot) -> None:
+    parts.heading(
+        "Winners",
+        "By each case's latest timing, from separate runs. A lead within the noise, or of "
+        f"{snapshot.source.threshold * 100:g}% or less, is a tie.",
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        patterns = address.pattern()
+        device_control = st.container(width=340)
+        results = [r for r in parts.scoped_results(snapshot) if is_selected(r.key.case, patterns)]
+    by_device = defaultdict(list)
+    for contest in hold_contests(results, snapshot.source.threshold):
+        by_device[f"{contest.arch} on {contest.runner}"].append(contest)
+    if not by_device:
+        parts.notice("No such case has been timed. Emulation and compiling give no latency.")
+        return
+    with device_control:
+        busiest = max(by_device, key=lambda device: len(by_device[device]))
+        contests = by_device[address.choice("Device", "device", {d: d for d in by_device}, busiest)]
+
+    _tally(contests)
+    _roofline([contest.best for contest in contests])
+    parts.section("By shape")
+    parts.table(
+        "winners", contests, _cells, _export, numbers=("Latency", "TFLOP/s", "Of roofline", "Lead")
+    )
+
+
+def _tally(contests: Sequence[Contest]) -> None:
+    wins = Counter(
+        wording.kernel_name(c.best) for c in contests if c.others and len(c.winners) == 1
+    )
+    ties = sum(len(contest.winners) > 1 for contest in contests)
+    counts: dict[str, Node] = {
+        **{name: wording.count(n, "win") for name, n in wins.most_common(2 * _ENTRANTS_NAMED)},
+        "Tied": wording.count(ties, "shape") if ties else None,
+    }
+    if alone := len(contests) - ties - wins.total():
+        counts["With no rival"] = wording.count(alone, "shape")
+    show(parts.facts(counts))
+
+
+def _roofline(results: Sequence[Result]) -> None:
+    placed = [r for r in results if r.work.flops and r.work.traffic_bytes]
+    if not placed:
+        parts.section("Roofline", "These results do not state both their FLOPs and their bytes.")
+        return
+    peaks_tflops, bandwidth_tb_s = roofs(placed)
+    has_roof = peaks_tflops or bandwidth_tb_s
+    parts.section(
+        "Roofline",
+        None
+        if has_roof
+        else "These results do not state their device's peaks, so no roof is drawn.",
+    )
+    figure = charts.new_figure(380, "TFLOP/s")
+    by_name = defaultdict(list)
+    for result in placed:
+        by_name[wording.kernel_name(result)].append(result)
+    for i, (name, own) in enumerate(sorted(by_name.items(), key=lambda pair: -len(pair[1]))):
+        has_colour = i < len(charts.LINES)
+        figure.add_scatter(
+            x=list(map(_intensity, own)),
+            y=list(map(_tflops, own)),
+            name=charts.text(name),
+            mode="markers",
+            marker={
+                "color": charts.LINES[i] if has_colour else charts.GREY,
+                "symbol": charts.SYMBOLS[i % len(charts.SYMBOLS)],
+                "size": 9 if len(placed) < 100 else 6,
+            },
+            opacity=0.8,
+            showlegend=has_colour,
+            hovertext=[
+                charts.text(r.key.case, f"{wording.figure(_tflops(r))} TFLOP/s") for r in own
+            ],
+            hoverinfo="text",
+        )
+    intensities = list(map(_intensity, placed))
+    ridges = [peak / bandwidth_tb_s for peak in peaks_tflops if bandwidth_tb_s]
+    ends = min(intensities + ridges) / 2, max(intensities + ridges) * 2
+    x = np.array(sorted([*ends, *ridges]))
+    for peak in (peaks_tflops or [np.inf]) if has_roof else ():
+        y = np.minimum(peak, x * (bandwidth_tb_s or np.inf))
+        words = f"{wording.figure(peak)} TFLOP/s" if peaks_tflops else None
+        slope = f"{wording.figure(bandwidth_tb_s)} TB/s" if bandwidth_tb_s else None
+        name = "roof: " + ", ".join(filter(None, (words, slope)))
+        figure.add_scatter(
+            x=x, y=y, name=name, mode="lines", line={"color": charts.GREY}, hoverinfo="skip"
+        )
+    figure.update_xaxes(type="log", title={"text": "FLOPs per byte"}, minorloglabels="complete")
+    figure.update_yaxes(type="log", minorloglabels="complete")
+    figure.update_layout(showlegend=True)
+    charts.draw(figure, "roofline")
+
+
+def _intensity(result: Result) -> float:
+    return (result.work.flops or 0) / (result.work.traffic_bytes or 1)
+
+
+def _tflops(result: Result) -> float | None:
+    flops, latency_us = result.work.flops, result.latency_us
+    return flops / latency_us / 1e6 if flops and latency_us else None
+
+
+def _link(result: Result) -> Html:
+    return tag("a", wording.kernel_name(result), href=address.trend_url(result.key))
+
+
+def _cells(contest: Contest) -> dict[str, Node]:
+    best, share = contest.best, roofline_share(contest.best)
+    more = len(contest.winners) - _ENTRANTS_NAMED
+    names = joined(map(_link, contest.winners[:_ENTRANTS_NAMED]), ", ")
+    marks = (
+        parts.badge("tie") if len(contest.winners) > 1 else None,
+        parts.badge(best.outside, "aside") if best.outside else None,
+        parts.badge(f"measured {wording.ago(best.recorded_at)}", "warn") if best.is_old else None,
+    )
+    methods = "timed by different methods" if contest.mixes_methods else None
+    bounds = wording.interval(contest.interval) if contest.interval else None
+    return {
+        "Shape": tag("span.whole", wording.shape_name(contest.shape) or wording.NOTHING),
+        "Winner": parts.two_lines(
+            joined([names, f"and {more} more" if more > 0 else None, *marks], " "), methods
+        ),
+        "Latency": wording.latency(best.latency_us),
+        "TFLOP/s": wording.figure(_tflops(best)),
+        "Of roofline": f"{share:.0%}" if share else wording.NOTHING,
+        "Next best": _link(contest.others[0]) if contest.others else parts.muted(wording.NOTHING),
+        "Lead": parts.two_lines(wording.change(contest.margin), bounds),
+    }
+
+
+def _export(contest: Contest) -> dict[str, object]:
+    return {
+        "arch": contest.arch,
+        "runner": contest.runner,
+        "shape": shape_text(contest.shape),
+        "winners": " ".join(result.entrant for result in contest.winners),
+        "tie": len(contest.winners) > 1,
+        "latency_us": contest.best.latency_us,
+        "tflops": _tflops(contest.best),
+        "roofline_share": roofline_share(contest.best),
+        "next_best": contest.others[0].entrant if contest.others else None,
+        "next_best_over_winner": contest.margin,
+    }

@@ -1,0 +1,91 @@
+"""Figures and names as people read them."""
+
+import math
+from datetime import UTC, datetime
+
+from perfsuite.model.names import DEFAULT_VARIANT, Shape
+from perfsuite.model.record import Status
+from perfsuite.overview.latest import Result
+
+NOTHING = "\N{EN DASH}"
+TIMES = "\N{MULTIPLICATION SIGN}"
+STATUS_WORDS = {
+    Status.PASS: "passed",
+    Status.WRONG: "wrong result",
+    Status.BUILD_ERROR: "build error",
+    Status.CRASH: "crashed",
+    Status.TIMEOUT: "timed out",
+    Status.UNSUPPORTED: "unsupported",
+    Status.UNCHECKED: "only compiled",
+}
+RESOURCE_WORDS = {
+    "vgprs": "VGPRs",
+    "agprs": "AGPRs",
+    "sgprs": "SGPRs",
+    "lds_bytes": "LDS bytes",
+    "scratch_bytes": "Scratch bytes",
+    "spills": "Spills",
+    "occupancy": "Waves per SIMD",
+    "calls": "Calls",
+    "matrix_instructions": "Matrix instructions",
+    "code_bytes": "Code bytes",
+}
+_SPANS_S = {"year": 365 * 86400, "month": 30 * 86400, "day": 86400, "hour": 3600, "minute": 60}
+
+
+def figure(value: float | None) -> str:
+    """Three significant digits, and no exponent in the range that kernels reach."""
+    if value is None or math.isnan(value):
+        return NOTHING
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def latency_unit(latency_us: float) -> tuple[str, float]:
+    """Its name and its size in microseconds."""
+    return ("s", 1e6) if latency_us >= 1e6 else ("ms", 1e3) if latency_us >= 1e3 else ("µs", 1)
+
+
+def latency(latency_us: float | None) -> str:
+    if latency_us is None or math.isnan(latency_us):
+        return NOTHING
+    unit, size_us = latency_unit(latency_us)
+    value = latency_us / size_us
+    return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f}\N{NO-BREAK SPACE}{unit}"
+
+
+def change(ratio: float | None) -> str:
+    if ratio is None:
+        return NOTHING
+    percent = f"{ratio - 1:+.1%}".replace("-", "\N{MINUS SIGN}")
+    return f"{figure(ratio)}{TIMES}" if ratio >= 2 else percent
+
+
+def interval(bounds: tuple[float, float] | None) -> str:
+    return f"{change(bounds[0])} to {change(bounds[1])}" if bounds else NOTHING
+
+
+def count(number: int, noun: str) -> str:
+    plural = noun if noun.endswith("series") else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def ago(moment: datetime) -> str:
+    seconds = (datetime.now(UTC) - moment).total_seconds()
+    for unit, size_s in _SPANS_S.items():
+        if seconds >= 2 * size_s:
+            return f"{count(int(seconds // size_s), unit)} ago"
+    return "just now"
+
+
+def clock_time(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def shape_name(shape: Shape) -> str:
+    if list(shape) == ["M", "N", "K"]:
+        return f" {TIMES} ".join(map(str, shape.values()))
+    return " ".join(f"{name}={size}" for name, size in shape.items())
+
+
+def kernel_name(result: Result) -> str:
+    return result.kernel if result.variant == DEFAULT_VARIANT else result.entrant

@@ -1,0 +1,57 @@
+"""Records that no series of the branch holds: of edited trees, other branches and comparisons."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from perfsuite.history.columns import MISSING
+from perfsuite.history.points import PLAIN_ORIGINS, Points, SeriesKey
+from perfsuite.model.record import Status
+from perfsuite.stats.step_windows import Indices
+
+UNCOMMITTED = "uncommitted changes"
+OTHER_BRANCH = "another branch"
+
+
+@dataclass(frozen=True)
+class Outside:
+    rows: Mapping[SeriesKey, Indices]  # oldest first
+    latest: Mapping[SeriesKey, int]  # the row; as in a series, a run outranks a mere build
+
+
+def gather_outside(points: Points) -> Outside:
+    """Where a case has plain runs, those of comparisons and bisections are left out."""
+    columns = points.columns
+    is_unchecked = columns.is_one_of("status", [Status.UNCHECKED])
+    is_plain = columns.is_one_of("origin", PLAIN_ORIGINS) | is_unchecked
+    is_on_branch = np.array(
+        [*(label in points.timeline.positions for label in columns.labels("commit")), False]
+    )
+    commits = columns.codes("commit")
+    is_in_series = is_plain & ~columns.flags("dirty") & (commits != MISSING) & is_on_branch[commits]
+    rows = np.flatnonzero(~is_in_series)
+    rows = rows[np.argsort(columns.microseconds("recorded_at")[rows], kind="stable")]
+
+    labels = [columns.labels(name) for name in SeriesKey._fields]
+    codes = pd.DataFrame({name: columns.codes(name)[rows] for name in SeriesKey._fields})
+    by_key, latest = {}, {}
+    for group, places in codes.groupby(list(SeriesKey._fields)).indices.items():
+        key = SeriesKey(*(names[code] for names, code in zip(labels, group, strict=True)))
+        own = rows[places]
+        if (is_plain[own] & ~is_unchecked[own]).any():
+            own = own[is_plain[own]]
+        ran = own[~is_unchecked[own]]
+        by_key[key], latest[key] = own, int(ran[-1] if len(ran) else own[-1])
+    return Outside(by_key, latest)
+
+
+def why_outside(points: Points, rows: Indices) -> list[str]:
+    def reason(origin: str, dirty: bool, commit: str | None) -> str:
+        if dirty or commit is None:
+            return UNCOMMITTED
+        return OTHER_BRANCH if origin in PLAIN_ORIGINS else f"perfsuite {origin}"
+
+    details = (points.columns.values(name, rows) for name in ("origin", "dirty", "commit"))
+    return list(map(reason, *details))

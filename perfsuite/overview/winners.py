@@ -1,0 +1,123 @@
+"""The quickest kernel, variant or library for each problem. What cannot be told apart is a tie."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from perfsuite.model.names import Shape
+from perfsuite.model.record import Evidence
+from perfsuite.overview.latest import Result
+from perfsuite.overview.ratios import Interval, interval_between
+
+_GEMM_DIMENSIONS = {"M", "N", "K"}
+
+
+@dataclass(frozen=True)
+class Contest:
+    """One operation and shape on one device."""
+
+    arch: str
+    runner: str
+    shape: Shape
+    winners: tuple[Result, ...]  # quickest first; more than one is a tie
+    others: tuple[Result, ...]  # quickest first
+    margin: float | None  # the latency of the first of the others over the best
+    interval: Interval | None
+
+    @property
+    def best(self) -> Result:
+        return self.winners[0]
+
+    @property
+    def mixes_methods(self) -> bool:
+        return len({result.method for result in (*self.winners, *self.others[:1])}) > 1
+
+
+def hold_contests(results: Iterable[Result], threshold: float) -> list[Contest]:
+    """Only a case whose latest result is timed takes part, so a wrong kernel never wins."""
+    by_shape = defaultdict(list)
+    for result in results:
+        if result.latency_us and not result.is_dropped:
+            by_shape[result.key.arch, tuple(result.shape.items())].append(result)
+    return [
+        _contest(runner, rivals, threshold)
+        for _, alike in sorted(by_shape.items())
+        for runner, on_device in _by_device(alike)
+        for rivals in _by_operation(on_device)
+    ]
+
+
+def roofline_share(result: Result) -> float | None:
+    bound_us = max(result.work.compute_bound_us or 0, result.work.memory_bound_us or 0)
+    return bound_us / result.latency_us if bound_us and result.latency_us else None
+
+
+def roofs(results: Sequence[Result]) -> tuple[list[float], float | None]:
+    """One device's peaks in TFLOP/s, one for each type of arithmetic, and its TB/s."""
+    works = [result.work for result in results]
+    peaks = {
+        round(w.flops / w.compute_bound_us / 1e6, 3)
+        for w in works
+        if w.flops and w.compute_bound_us
+    }
+    bandwidths = (
+        w.traffic_bytes / w.memory_bound_us / 1e6
+        for w in works
+        if w.traffic_bytes and w.memory_bound_us
+    )
+    return sorted(peaks), max(bandwidths, default=None)
+
+
+def _by_device(results: Sequence[Result]) -> Iterator[tuple[str, list[Result]]]:
+    """An import also meets our own results on any runner of its arch and number of CUs."""
+    by_runner = defaultdict(list)
+    for result in results:
+        by_runner[result.key.runner].append(result)
+    guests = set()
+    for runner, own in list(by_runner.items()):
+        if host := next((r for r in own if r.evidence is Evidence.DEVICE), None):
+            for result in results:
+                is_guest = result.evidence is Evidence.IMPORTED and result.key.runner != runner
+                if is_guest and result.cu_count in (None, host.cu_count):
+                    own.append(result)
+                    guests.add(result.key)
+    for runner, own in sorted(by_runner.items()):
+        if any(result.key not in guests for result in own):
+            yield runner, own
+
+
+def _by_operation(results: Sequence[Result]) -> Iterable[list[Result]]:
+    """A record does not name its operation, so equal FLOPs and bytes stand for that and its types.
+
+    A GEMM that states less, as a library's benchmark does, joins the only group that it fits.
+    """
+    stated = {(r.work.flops, r.work.traffic_bytes) for r in results if r.work.traffic_bytes}
+    groups: dict[object, list[Result]] = defaultdict(list)
+    for result in results:
+        flops, traffic_bytes = result.work.flops, result.work.traffic_bytes
+        is_gemm = set(result.shape) == _GEMM_DIMENSIONS
+        fitting = [work for work in stated if flops in (None, work[0])]
+        if traffic_bytes:
+            groups[flops, traffic_bytes].append(result)
+        elif is_gemm and len(fitting) == 1:
+            groups[fitting[0]].append(result)
+        else:
+            groups[None if is_gemm else result.kernel].append(result)
+    return groups.values()
+
+
+def _contest(runner: str, rivals: list[Result], threshold: float) -> Contest:
+    best, *rest = sorted(rivals, key=lambda result: (result.latency_us, result.key))
+
+    def behind(result: Result) -> tuple[float, Interval | None]:
+        ratio = (result.latency_us or 0) / (best.latency_us or 1)
+        return ratio, interval_between(ratio, best.noise, result.noise)
+
+    def is_beaten(result: Result) -> bool:
+        ratio, interval = behind(result)
+        return ratio > 1 + threshold and (interval is None or interval[0] > 1)
+
+    others = tuple(filter(is_beaten, rest))
+    winners = (best, *(result for result in rest if not is_beaten(result)))
+    margin, interval = behind(others[0]) if others else (None, None)
+    return Contest(best.key.arch, runner, best.shape, winners, others, margin, interval)
