@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import cycle
+from statistics import fmean
 
 from perfsuite.device.protocol import Device, Handle
 from perfsuite.measure.own_kernels import OwnKernels
@@ -11,7 +13,7 @@ from perfsuite.measure.watchdog import time_limit
 from perfsuite.model.archs import CPU
 from perfsuite.model.case import Launch, Scalar
 from perfsuite.model.options import CacheState
-from perfsuite.stats.estimate import estimate
+from perfsuite.stats.estimate import trimmed_mean
 
 # The queue behind a held stream is finite, and a full one would block the host for good.
 LAUNCHES_PER_HOLD = 12
@@ -20,7 +22,9 @@ _FLUSH_PER_CACHE_BYTE = 2
 # Some seconds either way: a GPU polls across the bus, the CPU in its own cache.
 _MOST_GPU_POLLS, _MOST_CPU_POLLS = 5_000_000, 10_000_000_000
 _CLOCK_RAMP_S = 0.1
-_FLOOR_SAMPLES = 240
+_FLOOR_HOLDS = 60
+# An empty kernel's duration in a CUPTI trace of an H200. The rest of its reading is the floor.
+EMPTY_KERNEL_US = 0.6
 _OWN_LAUNCH_TIMEOUT_S = 30.0
 _ONE = (1, 1, 1)
 
@@ -47,7 +51,7 @@ class Stopwatch:
         ]
         self._flush_bytes = _FLUSH_PER_CACHE_BYTE * device.info.last_level_cache_bytes
         self._flush_address = device.allocate(self._flush_bytes)
-        self._floors_us: dict[CacheState, float] = {}
+        self._calibrations: dict[CacheState, list[float]] = {}
         # The first use of a kernel loads it, which would wait for a held stream.
         self._flush()
         self._empty()
@@ -57,14 +61,13 @@ class Stopwatch:
         self, programs: Sequence[Launchable], cache: CacheState, launch_timeout_s: float
     ) -> list[float]:
         """One latency for each program, run in this order. Each must have run before."""
-        floor_us = self.floor_us(cache)
-        return [us - floor_us for us in self.readings_us(programs, cache, launch_timeout_s)]
+        floors_us = cycle(self._floors_us(cache))
+        readings_us = self.readings_us(programs, cache, launch_timeout_s)
+        return [reading - floor for reading, floor in zip(readings_us, floors_us, strict=False)]
 
     def floor_us(self, cache: CacheState) -> float:
-        """What a pair of events adds to the kernel between them."""
-        if cache not in self._floors_us:
-            self._floors_us[cache] = self._calibrate(cache)
-        return self._floors_us[cache]
+        """What a pair of events adds to the kernel between them, on average."""
+        return fmean(self._floors_us(cache))
 
     def readings_us(
         self, programs: Sequence[Launchable], cache: CacheState, launch_timeout_s: float
@@ -104,14 +107,19 @@ class Stopwatch:
     def _flush(self) -> None:
         self._device.fill(self._flush_address, 0, self._flush_bytes)
 
-    def _calibrate(self, cache: CacheState) -> float:
-        """One empty kernel reads floor + k and two read floor + 2k, which gives the floor."""
+    def _floors_us(self, cache: CacheState) -> list[float]:
+        """One for each pair of events: on an H200 the pairs differ by up to 0.8 us."""
         if self._device.info.arch == CPU:  # its events are plain timestamps
-            return 0.0
-        pair = [BareLaunches([self._empty] * count) for count in (1, 2)]
-        ramped = time.monotonic() + _CLOCK_RAMP_S
-        while time.monotonic() < ramped:
-            self.readings_us(pair * LAUNCHES_PER_HOLD, CacheState.COLD, _OWN_LAUNCH_TIMEOUT_S)
-        readings = self.readings_us(pair * _FLOOR_SAMPLES, cache, _OWN_LAUNCH_TIMEOUT_S)
-        one_us, two_us = (estimate(readings[first::2]).value for first in (0, 1))
-        return max(0.0, 2 * one_us - two_us)
+            return [0.0]
+        if cache not in self._calibrations:
+            batch = [BareLaunches([self._empty])] * LAUNCHES_PER_HOLD
+            ramped = time.monotonic() + _CLOCK_RAMP_S
+            while time.monotonic() < ramped:
+                self.readings_us(batch, CacheState.COLD, _OWN_LAUNCH_TIMEOUT_S)
+            holds = [
+                self.readings_us(batch, cache, _OWN_LAUNCH_TIMEOUT_S) for _ in range(_FLOOR_HOLDS)
+            ]
+            self._calibrations[cache] = [
+                trimmed_mean(of_pair) - EMPTY_KERNEL_US for of_pair in zip(*holds, strict=True)
+            ]
+        return self._calibrations[cache]

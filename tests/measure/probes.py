@@ -34,6 +34,15 @@ def median_us_with_a_20_ms_host_delay(bench):
     return statistics.median(bench.stopwatch.readings_us([dawdling] * 5, CacheState.WARM, 30))
 
 
+def empty_kernel_us_on_uneven_events(bench):
+    stopwatch = bench.stopwatch
+    bench.device.info = replace(bench.device.info, arch="sm_90")
+    readings = cycle([2.9, 3.3, 3.7])
+    bench.device.elapsed_us = lambda *_: next(readings)
+    bench.device.fill = lambda *_: None
+    return stopwatch.time_us([BareLaunches([])] * 24, CacheState.WARM, 30)
+
+
 def flushes_in_caches(bench):
     stopwatch, cache_bytes = bench.stopwatch, bench.device.info.last_level_cache_bytes
     flushes = {cache: [] for cache in CacheState}

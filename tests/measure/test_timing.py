@@ -29,6 +29,10 @@ def test_a_slow_host_is_outside_the_interval(device):
     assert probe("median_us_with_a_20_ms_host_delay", device) < 10_000
 
 
+def test_each_pair_of_events_has_its_own_floor_taken_off():
+    assert probe("empty_kernel_us_on_uneven_events", "cpu") == pytest.approx([0.6] * 24)
+
+
 def test_cold_overwrites_twice_the_cache_before_each_launch_and_warm_does_not(device):
     assert probe("flushes_in_caches", device) == {"cold": [2, 2, 2], "warm": []}
 
