@@ -8,6 +8,7 @@ import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 from parts import short
+from wording import shortened
 
 from perfsuite.history.timeline import Timeline
 
@@ -15,13 +16,13 @@ RED, AMBER, GREEN, GREY = "#e5484d", "#d9861c", "#2f9e6e", "#8b93a1"
 LINES = ("#3e7bdc", "#9a62d6", "#12a5a0", "#d65fa6", "#8c9a24", "#b0784a")
 SYMBOLS = ("circle", "square", "triangle-up", "pentagon", "triangle-down", "star")
 _TICKS = 9
+_DECADES_ONLY_FROM = 500
 _LONGEST_LINE = 90
 
 
 def text(*lines: str | None) -> str:
     """Plotly reads some tags in every label. This keeps them text."""
-    kept = (line.splitlines()[0] for line in lines if line)
-    cut = (line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in kept)
+    cut = (shortened(line, _LONGEST_LINE) for line in lines if line)
     return "<br>".join(escape(line, quote=False) for line in cut)
 
 
@@ -42,6 +43,17 @@ def new_figure(height: int, y_title: str) -> go.Figure:
             "yaxis": {"title": {"text": y_title}, "zeroline": False},
         }
     )
+
+
+def log_axis(low: float, high: float) -> dict[str, object]:
+    """Ticks at 1, 2 and 5, or over many decades at 1 alone."""
+    is_vast = high / low > _DECADES_ONLY_FROM
+    return {
+        "type": "log",
+        "dtick": 1 if is_vast else "D2",
+        "minorloglabels": "complete",
+        "tickformat": ",~r",
+    }
 
 
 def label_commits(figure: go.Figure, timeline: Timeline, positions: Iterable[int]) -> None:

@@ -80,14 +80,18 @@ def subject_of(snapshot: Snapshot, commit: str | None) -> str:
 
 
 def commit_link(snapshot: Snapshot, commit: str | None) -> Html:
-    code = tag("code", short(commit))
+    code = tag("code.commit", short(commit))
     if snapshot.forge and commit and _FULL_HASH.fullmatch(commit):
         return tag("a", code, href=f"{snapshot.forge}/commit/{commit}", target="_blank")
     return code
 
 
 def commit_line(snapshot: Snapshot, commit: str | None, subject: str | None = None) -> Node:
-    return commit_link(snapshot, commit), " ", subject or subject_of(snapshot, commit)
+    return (
+        commit_link(snapshot, commit),
+        " ",
+        tag("span.subject", subject or subject_of(snapshot, commit)),
+    )
 
 
 def case_name(snapshot: Snapshot, key: SeriesKey) -> Node:
@@ -136,7 +140,10 @@ def table(
     numbers: Collection[str] = (),
     rows_per_page: int = ROWS_PER_PAGE,
 ) -> None:
-    """`cells` are for reading. `export` gives the download every digit, of every page."""
+    """`cells` are for reading. `export` gives the download every digit, of every page.
+
+    A column with nothing in it is left out.
+    """
     if not items:
         return
     body = st.container()
@@ -145,9 +152,10 @@ def table(
     def cell(element: str, title: str, content: Node) -> Html:
         return tag(f"{element}.number" if title in numbers else element, content)
 
-    header = [cell("th", title, title) for title in rows[0]]
+    titles = [t for t in rows[0] if any(row[t] not in (None, wording.NOTHING) for row in rows)]
+    header = [cell("th", title, title) for title in titles]
     with body:
-        show(grid(header, [tag("tr", (cell("td", *c) for c in row.items())) for row in rows]))
+        show(grid(header, [tag("tr", (cell("td", t, row[t]) for t in titles)) for row in rows]))
 
 
 def footer(

@@ -30,11 +30,12 @@ RESOURCE_WORDS = {
     "matrix_instructions": "Matrix instructions",
     "code_bytes": "Code bytes",
 }
+_AS_FACTOR_FROM = 2
 _SPANS_S = {"year": 365 * 86400, "month": 30 * 86400, "day": 86400, "hour": 3600, "minute": 60}
 
 
 def figure(value: float | None) -> str:
-    """Three significant digits, and no exponent in the range that kernels reach."""
+    """Three significant digits, or all of a larger whole number."""
     if value is None or math.isnan(value):
         return NOTHING
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
@@ -57,11 +58,32 @@ def change(ratio: float | None) -> str:
     if ratio is None:
         return NOTHING
     percent = f"{ratio - 1:+.1%}".replace("-", "\N{MINUS SIGN}")
-    return f"{figure(ratio)}{TIMES}" if ratio >= 2 else percent
+    return f"{figure(ratio)}{TIMES}" if ratio >= _AS_FACTOR_FROM else percent
 
 
 def interval(bounds: tuple[float, float] | None) -> str:
-    return f"{change(bounds[0])} to {change(bounds[1])}" if bounds else NOTHING
+    if bounds is None:
+        return NOTHING
+    is_large = bounds[1] >= _AS_FACTOR_FROM
+    return " to ".join(f"{figure(end)}{TIMES}" if is_large else change(end) for end in bounds)
+
+
+def throughput_unit(tflops: float) -> tuple[str, float]:
+    """Its name and its size in TFLOP/s."""
+    return ("TFLOP/s", 1) if tflops >= 0.1 else ("GFLOP/s", 1e-3)
+
+
+def throughput(tflops: float | None) -> str:
+    if tflops is None:
+        return NOTHING
+    unit, size = throughput_unit(tflops)
+    return f"{figure(tflops / size)}\N{NO-BREAK SPACE}{unit}"
+
+
+def shortened(text: str, length: int) -> str:
+    """Its first line."""
+    line = text.partition("\n")[0]
+    return line if len(line) <= length else f"{line[:length].rstrip()}…"
 
 
 def count(number: int, noun: str) -> str:

@@ -1,6 +1,7 @@
 """A bisection, drawn as its probes closing in on the culprit."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import address
 import charts
@@ -41,8 +42,11 @@ def draw_bisection_list(snapshot: Snapshot) -> None:
         )
 
 
-def draw_bisection(snapshot: Snapshot, bisection: BisectionResult) -> None:
-    for culprit in bisection.culprits:
+def draw_bisection(
+    snapshot: Snapshot, bisection: BisectionResult, culprits: Sequence[Culprit]
+) -> None:
+    """`culprits` are those to tell of. The drawing has them all."""
+    for culprit in culprits:
         reasons = tag("div.small.muted", "; ".join(culprit.reasons))
         parts.notice(_culprit(snapshot, culprit), reasons, tone="warn")
     if not bisection.culprits:
@@ -76,8 +80,9 @@ def _culprit(snapshot: Snapshot, culprit: Culprit) -> Node:
 def _figure(search: Search, culprits: Sequence[Culprit]) -> go.Figure:
     places = {stop.commit: i for i, stop in enumerate(search.line)}
     probes = [probe for probe in search.probes if probe.new in places]
-    height = min(_TALLEST_PX, 110 + _ROW_PX * len(probes))
-    figure = charts.new_figure(height, "Probe")
+    height = min(_TALLEST_PX, 140 + _ROW_PX * len(probes))
+    figure = charts.new_figure(height, "")
+    _mark_code_changes(figure, search)
     for row, probe in enumerate(probes, 1):
         ends = [places[commit] for commit in (probe.old, probe.new) if commit in places]
         words = _outcome(probe)
@@ -123,11 +128,27 @@ def _figure(search: Search, culprits: Sequence[Culprit]) -> go.Figure:
     ticks = range(0, len(search.line), 1 + len(search.line) // _MOST_LABELLED_COMMITS)
     labels = [charts.text(parts.short(search.line[tick].commit)) for tick in ticks]
     figure.update_xaxes(tickvals=list(ticks), ticktext=labels, range=[-0.6, len(search.line) - 0.4])
+    rows = range(0, len(probes) + 1, 1 + len(probes) // _MOST_LABELLED_COMMITS)
+    names = [f"probe {row}" if row else "new code" for row in rows]
     figure.update_yaxes(
-        range=[len(probes) + 0.7, 0.3], showgrid=False, tick0=1, dtick=1 + len(probes) // 25
+        range=[len(probes) + 0.7, -0.7], showgrid=False, tickvals=list(rows), ticktext=names
     )
     figure.update_layout(showlegend=False, margin={"r": 130})
     return figure
+
+
+def _mark_code_changes(figure: go.Figure, search: Search) -> None:
+    """Only a commit that changed the machine code can be guilty, so the rest need no probe."""
+    built = [(place, stop) for place, stop in enumerate(search.line) if stop.fingerprint]
+    changed = [new for (_, old), new in pairwise(built) if old.fingerprint != new[1].fingerprint]
+    figure.add_scatter(
+        x=[place for place, _ in changed],
+        y=[0] * len(changed),
+        mode="markers",
+        marker={"symbol": "diamond", "size": 8, "color": charts.GREY},
+        hovertext=[charts.text(parts.short(stop.commit), stop.subject) for _, stop in changed],
+        hoverinfo="text",
+    )
 
 
 def _outcome(probe: Probe) -> str:

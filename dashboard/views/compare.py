@@ -58,9 +58,7 @@ def _commits(snapshot: Snapshot) -> list[Ratio] | str:
     options = {c: f"{parts.short(c)}  {parts.subject_of(snapshot, c)}" for c in commits}
     old = address.choice("Old", "old", options, commits[1])
     new = address.choice("New", "new", options, commits[0])
-    return (
-        ratios.between_commits(snapshot, old, new) or "No case ran on one runner at both commits."
-    )
+    return ratios.between_commits(snapshot, old, new) or "Neither commit has been run."
 
 
 def _variants(snapshot: Snapshot) -> list[Ratio] | str:
@@ -116,8 +114,8 @@ def _table(snapshot: Snapshot, shown: Sequence[Ratio]) -> None:
             ),
             "Old": wording.latency(ratio.old_us),
             "New": wording.latency(ratio.new_us),
-            "Change": tag("b", wording.change(ratio.ratio)),
-            "Interval": parts.muted(wording.interval(ratio.interval)),
+            "Change": tag("b", wording.change(ratio.ratio)) if ratio.ratio else wording.NOTHING,
+            "Interval": wording.interval(ratio.interval),
             "": _whisker(ratio, reach),
         }
 

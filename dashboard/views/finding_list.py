@@ -9,7 +9,7 @@ from parts import badge, case_name, commit_line, commit_link, short, table, two_
 
 from perfsuite.history.changes import Cause, Change, Kind
 from perfsuite.history.findings import Finding
-from perfsuite.overview.evidence import bisections_of
+from perfsuite.overview.evidence import culprits_of
 from perfsuite.overview.snapshot import Snapshot
 
 _CAUSES = {Cause.CODE: "The code", Cause.ENVIRONMENT: "The machine", Cause.UNKNOWN: "Not known"}
@@ -64,8 +64,8 @@ def cause(finding: Finding) -> str:
 
 def clues(snapshot: Snapshot, finding: Finding) -> list[str]:
     """The most telling first."""
-    culprits = [c for bisection in bisections_of(snapshot, finding) for c in bisection.culprits]
-    reasons = [r for culprit in finding.culprits or culprits for r in culprit.reasons]
+    culprits = finding.culprits or culprits_of(snapshot, finding)
+    reasons = [reason for culprit in culprits for reason in culprit.reasons]
     differences = [f"{d.what} {d.before} → {d.after}" for d in finding.differences]
     doubts = [f"to be measured again: {doubt}" for doubt in finding.doubts]
     if finding.kind is Kind.BROKEN and not finding.fixed_by and not reasons:
@@ -86,7 +86,9 @@ def draw_findings(snapshot: Snapshot, findings: Sequence[Finding], rows_per_page
                 joined([f"and {others:,} more" if others else None, f"on {archs}"], " "),
             ),
             "Since": since(snapshot, finding),
-            "Cause": two_lines(cause(finding), *(c[:120] for c in clues(snapshot, finding)[:1])),
+            "Cause": two_lines(
+                cause(finding), *(wording.shortened(c, 70) for c in clues(snapshot, finding)[:1])
+            ),
             "State": tag("span.whole", state(finding)),
         }
 

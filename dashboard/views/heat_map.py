@@ -36,6 +36,7 @@ def draw_heat_map(snapshot: Snapshot, result: Result) -> None:
         for other in snapshot.by_key.values()
         if (other.entrant, other.key[1:]) == (result.entrant, result.key[1:])
         and list(other.shape) == list(result.shape)
+        and (other.latency_us or other.status.is_failure)
     ]
     if len(family) < 2 or not result.shape:
         return
@@ -45,11 +46,14 @@ def draw_heat_map(snapshot: Snapshot, result: Result) -> None:
         for finding, _ in snapshot.changes_by_key.get(other.key, ())
         if finding.previous_commit
     }
-    parts.section("Across shapes")
+    parts.section(
+        "Across shapes",
+        "A change is coloured only where the results prove it." if findings else None,
+    )
     options = {name: f"{headline(f)} at {parts.short(f.commit)}" for name, f in findings.items()}
-    has_flops = all(other.work.flops for other in family if other.latency_us)
+    has_flops = all(other.tflops for other in family if other.latency_us)
     options[_LATEST] = "Latest TFLOP/s" if has_flops else "Latest latency"
-    chosen = address.choice("Show", "change", options, width=380)
+    chosen = address.choice("Map", "change", options, width=380)
     if chosen == _LATEST:
         cells, unit = _latest(family, has_flops), "tflops" if has_flops else "latency_us"
     else:
@@ -58,11 +62,7 @@ def draw_heat_map(snapshot: Snapshot, result: Result) -> None:
 
 
 def _latest(family: Sequence[Result], has_flops: bool) -> dict[SeriesKey, _Cell]:
-    values = {
-        r.key: (r.work.flops or 0) / r.latency_us / 1e6 if has_flops else r.latency_us
-        for r in family
-        if r.latency_us
-    }
+    values = {r.key: value for r in family if (value := r.tflops if has_flops else r.latency_us)}
     highest = max(values.values(), default=1)
     as_text = wording.figure if has_flops else wording.latency
     cells = {
@@ -71,8 +71,7 @@ def _latest(family: Sequence[Result], has_flops: bool) -> dict[SeriesKey, _Cell]
     for result in family:
         if result.status.is_failure:
             cells[result.key] = _Cell(wording.STATUS_WORDS[result.status], None, "bad", 1)
-        elif result.key not in cells:
-            cells[result.key] = _Cell("not timed", None, "plain", 0)
+
     return cells
 
 

@@ -156,11 +156,14 @@ def _cell(result: Result | None) -> Html:
 
 
 def _compact(kernels: Sequence[Sequence[Row]], lanes: Sequence[Lane]) -> Iterator[Html]:
-    def small(result: Result | None) -> Html:
-        if result is None:
-            return mark(Standing.NEVER_RUN, title=Standing.NEVER_RUN)
-        href, tooltip = address.trend_url(result.key), _tooltip(result)
-        return mark(result.standing, "a", href=href, title=tooltip)
+    def marks(kernel: Sequence[Row], lane: Lane) -> Html:
+        results = [row[lane] for row in kernel if lane in row]
+        links = (
+            mark(r.standing, "a", href=address.trend_url(r.key), title=_tooltip(r)) for r in results
+        )
+        absent = len(kernel) - len(results)
+        rest = tag("span.cell.small", mark(Standing.NEVER_RUN), muted(f"{absent:,} never run"))
+        return tag("div.marks", links, rest if absent else None)
 
     for kernel in kernels:
         first = _any(kernel[0])
@@ -169,13 +172,7 @@ def _compact(kernels: Sequence[Sequence[Row]], lanes: Sequence[Lane]) -> Iterato
         kept = {name: address.parameter(name) for name in ("arch", "of")}
         href = address.url("", k=pattern, layout="full", **kept)
         name = tag("a", wording.kernel_name(first), href=href)
-        cells = (
-            tag("div.marks", (small(row.get(lane)) for row in kernel))
-            if any(lane in row for row in kernel)
-            else tag("span.cell", mark(Standing.NEVER_RUN), muted(Standing.NEVER_RUN))
-            for lane in lanes
-        )
-        yield tag("tr", tag("th", name), (tag("td", cell) for cell in cells))
+        yield tag("tr", tag("th", name), (tag("td", marks(kernel, lane)) for lane in lanes))
 
 
 def _tooltip(result: Result) -> str:
@@ -184,7 +181,7 @@ def _tooltip(result: Result) -> str:
         f"{wording.latency(result.latency_us)}, " * bool(result.latency_us)
         + standing_words(result),
         f"{result.outside or parts.short(result.commit)}, {wording.ago(result.recorded_at)}",
-        (result.reason or "").partition("\n")[0][:200],
+        wording.shortened(result.reason or "", 200),
     )
     return "\n".join(filter(None, lines))
 

@@ -93,5 +93,5 @@ def _outside(snapshot: Snapshot) -> None:
         tag("a", results, href=address.url("", of="outside")) if snapshot.results else results,
         f" from {sources}{f', {failing:,} failing' if failing else ''}. ",
         "Only commits of the branch are searched for regressions.",
-        tone="aside",
+        tone="bad" if failing else "aside",
     )

@@ -94,6 +94,6 @@ def _samples(record: Record) -> None:
         marker={"color": charts.LINES[0]},
         hovertemplate=f"%{{y}} at %{{x}} {unit}<extra></extra>",
     )
-    figure.update_layout(margin={"t": 4}, bargap=0.1)
+    figure.update_layout(margin={"t": 4}, bargap=0.1, yaxis={"visible": False})
     figure.update_xaxes(title={"text": f"{wording.count(len(samples_us), 'sample')} ({unit})"})
     charts.draw(figure, "samples")

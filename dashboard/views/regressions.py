@@ -52,7 +52,7 @@ def draw(snapshot: Snapshot, on_decision: Callable[[], None] | None) -> None:
     for bisection in snapshot.bisections:
         if bisection.id == address.parameter("bisection"):
             parts.heading("Bisection", _back())
-            draw_bisection(snapshot, bisection)
+            draw_bisection(snapshot, bisection, bisection.culprits)
             for culprit in bisection.culprits:
                 parts.command(culprit.reproduce)
             return
@@ -106,13 +106,11 @@ def _finding(snapshot: Snapshot, finding: Finding, on_decision: Callable[[], Non
         metric = METRICS["latency" if points["latency_us"].notna().any() else "error"]
         charts.draw(trend_figure(snapshot, {key: points}, {key: ""}, metric, height=280), "finding")
     _cases(snapshot, finding)
-    bisections = evidence.bisections_of(snapshot, finding)[:1]
-    for bisection in bisections:
+    if bisection := evidence.bisection_of(snapshot, finding):
         parts.section("Bisection")
-        draw_bisection(snapshot, bisection)
+        draw_bisection(snapshot, bisection, evidence.culprits_of(snapshot, finding))
     _code_object(snapshot, finding)
-    commands = [culprit.reproduce for bisection in bisections for culprit in bisection.culprits]
-    if commands := commands or evidence.reproduce_commands(snapshot, finding):
+    if commands := evidence.reproduce_commands(snapshot, finding):
         parts.section("Reproduce it")
         parts.command("\n".join(commands))
     _triage(snapshot, finding, on_decision)
@@ -141,20 +139,18 @@ def _cases(snapshot: Snapshot, finding: Finding) -> None:
 
 
 def _code_object(snapshot: Snapshot, finding: Finding) -> None:
-    change = finding.changes[0] if finding.changes else None
-    if change is None:
-        return
-    ends = [side.commit for side in change.bracket or ()] or [change.previous_commit, change.commit]
-    old, new = (evidence.record_at(snapshot, change.series, commit) for commit in ends)
+    old, new = evidence.records_around(snapshot, finding)
     if new and new.reason:
-        parts.section("What it said", parts.commit_link(snapshot, new.commit))
+        parts.section("The failure", parts.commit_link(snapshot, new.commit))
         show(tag("pre", new.reason))
     if not (old and new and (figures := evidence.resource_changes(old, new))):
         return
     changed = [(name, *pair) for name, pair in figures.items() if pair[0] != pair[1]]
     is_same = old.fingerprint == new.fingerprint
     verdict = (
-        "The machine code is the same" if is_same else "Only the instructions or launches differ"
+        "The machine code is the same"
+        if is_same
+        else "It differs, though not in any of its figures"
     )
     parts.section(
         "Code object",

@@ -1,6 +1,6 @@
 """A metric by commit: points, fitted levels with their noise band, and what happened on the way."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import charts
 import numpy as np
@@ -18,6 +18,11 @@ from perfsuite.overview.trends import Metric, machine_changes
 _LEVEL_OVERHANG = 0.5  # of a commit, so that a level of one point shows
 _LABELS_ACROSS = 16  # more would overlap; the rest keep their line
 _DENSE_POINTS = 150
+_SCALED_UNITS: Mapping[str, Callable[[float], tuple[str, float]]] = {
+    "µs": wording.latency_unit,
+    "TFLOP/s": wording.throughput_unit,
+}
+_LEAST_REACH = 1.03  # of the axis about its middle, so that a steady series looks steady
 _WIDE_RANGE = 8  # beyond this ratio, a linear axis flattens the lower levels
 
 
@@ -33,8 +38,8 @@ def trend_figure(
     subject, points = next(iter(series.items()))
     values = pd.concat([metric.value(each, each["latency_us"]) for each in series.values()])
     unit, size = metric.unit, 1.0
-    if unit == "µs" and values.notna().any():
-        unit, size = wording.latency_unit(values.median())
+    if unit in _SCALED_UNITS and values.notna().any():
+        unit, size = _SCALED_UNITS[unit](values.median())
     figure = charts.new_figure(height, f"{metric.title} ({unit})")
     for i, (key, each) in enumerate(series.items()):
         style = {"color": charts.LINES[i % len(charts.LINES)]}
@@ -51,15 +56,19 @@ def trend_figure(
     margin = max(0.8, (last - first) / 80)
     figure.update_xaxes(range=[first - margin, last + margin])
     is_wide = metric.follows_latency and values.max() > _WIDE_RANGE * values.min()
+    if metric.follows_latency and values.notna().any():
+        middle = values.median() / size
+        figure.update_yaxes(
+            autorangeoptions={"include": [middle / _LEAST_REACH, middle * _LEAST_REACH]}
+        )
     has_failures = any(_has_no_run(each).any() for each in series.values())
     figure.update_layout(
         showlegend=len(series) > 1,
         yaxis={
-            "type": "log" if is_wide else "linear",
+            **(charts.log_axis(values.min(), values.max()) if is_wide else {}),
             "domain": [0.08 if has_failures else 0, 1],
             "rangemode": "normal" if metric.follows_latency else "tozero",
             "showticklabels": bool(values.notna().any()),
-            "minorloglabels": "complete",
         },
         # A failure has no latency, so it stands in a strip of its own below the others.
         yaxis2={"domain": [0, 0.06], "range": [-1, 1], "visible": False, "fixedrange": True},

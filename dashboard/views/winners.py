@@ -43,7 +43,11 @@ def draw(snapshot: Snapshot) -> None:
     _roofline([contest.best for contest in contests])
     parts.section("By shape")
     parts.table(
-        "winners", contests, _cells, _export, numbers=("Latency", "TFLOP/s", "Of roofline", "Lead")
+        "winners",
+        contests,
+        _cells,
+        _export,
+        numbers=("Latency", "Throughput", "Of roofline", "Lead"),
     )
 
 
@@ -70,9 +74,7 @@ def _roofline(results: Sequence[Result]) -> None:
     has_roof = peaks_tflops or bandwidth_tb_s
     parts.section(
         "Roofline",
-        None
-        if has_roof
-        else "These results do not state their device's peaks, so no roof is drawn.",
+        None if peaks_tflops else "These results do not state the device's arithmetic peak.",
     )
     figure = charts.new_figure(380, "TFLOP/s")
     by_name = defaultdict(list)
@@ -82,7 +84,7 @@ def _roofline(results: Sequence[Result]) -> None:
         has_colour = i < len(charts.LINES)
         figure.add_scatter(
             x=list(map(_intensity, own)),
-            y=list(map(_tflops, own)),
+            y=[result.tflops for result in own],
             name=charts.text(name),
             mode="markers",
             marker={
@@ -92,9 +94,7 @@ def _roofline(results: Sequence[Result]) -> None:
             },
             opacity=0.8,
             showlegend=has_colour,
-            hovertext=[
-                charts.text(r.key.case, f"{wording.figure(_tflops(r))} TFLOP/s") for r in own
-            ],
+            hovertext=[charts.text(r.key.case, wording.throughput(r.tflops)) for r in own],
             hoverinfo="text",
         )
     intensities = list(map(_intensity, placed))
@@ -109,19 +109,18 @@ def _roofline(results: Sequence[Result]) -> None:
         figure.add_scatter(
             x=x, y=y, name=name, mode="lines", line={"color": charts.GREY}, hoverinfo="skip"
         )
-    figure.update_xaxes(type="log", title={"text": "FLOPs per byte"}, minorloglabels="complete")
-    figure.update_yaxes(type="log", minorloglabels="complete")
+    rates = [rate for result in placed if (rate := result.tflops)] + peaks_tflops
+    figure.update_xaxes(
+        charts.log_axis(*ends), range=np.log10(ends), title={"text": "FLOPs per byte"}
+    )
+    reach = min(rates) / 2, max(rates) * 2
+    figure.update_yaxes(charts.log_axis(*reach), range=np.log10(reach))
     figure.update_layout(showlegend=True)
     charts.draw(figure, "roofline")
 
 
 def _intensity(result: Result) -> float:
     return (result.work.flops or 0) / (result.work.traffic_bytes or 1)
-
-
-def _tflops(result: Result) -> float | None:
-    flops, latency_us = result.work.flops, result.latency_us
-    return flops / latency_us / 1e6 if flops and latency_us else None
 
 
 def _link(result: Result) -> Html:
@@ -145,10 +144,12 @@ def _cells(contest: Contest) -> dict[str, Node]:
             joined([names, f"and {more} more" if more > 0 else None, *marks], " "), methods
         ),
         "Latency": wording.latency(best.latency_us),
-        "TFLOP/s": wording.figure(_tflops(best)),
+        "Throughput": wording.throughput(best.tflops),
         "Of roofline": f"{share:.0%}" if share else wording.NOTHING,
-        "Next best": _link(contest.others[0]) if contest.others else parts.muted(wording.NOTHING),
-        "Lead": parts.two_lines(wording.change(contest.margin), bounds),
+        "Next best": _link(contest.others[0]) if contest.others else wording.NOTHING,
+        "Lead": parts.two_lines(wording.change(contest.margin), bounds)
+        if contest.margin
+        else wording.NOTHING,
     }
 
 
@@ -160,7 +161,7 @@ def _export(contest: Contest) -> dict[str, object]:
         "winners": " ".join(result.entrant for result in contest.winners),
         "tie": len(contest.winners) > 1,
         "latency_us": contest.best.latency_us,
-        "tflops": _tflops(contest.best),
+        "tflops": contest.best.tflops,
         "roofline_share": roofline_share(contest.best),
         "next_best": contest.others[0].entrant if contest.others else None,
         "next_best_over_winner": contest.margin,

@@ -88,6 +88,11 @@ class Result:
         return Standing.STALE if self.is_old or self.is_dropped else _PASSES[self.evidence]
 
     @property
+    def tflops(self) -> float | None:
+        flops = self.work.flops
+        return flops / self.latency_us / 1e6 if flops and self.latency_us else None
+
+    @property
     def entrant(self) -> str:
         return f"{self.kernel}:{self.variant}"
 

@@ -69,7 +69,7 @@ def paired_ratios(comparison: Comparison) -> list[Ratio]:
 
 
 def between_commits(snapshot: Snapshot, old: str, new: str) -> list[Ratio]:
-    """Of the series with a result at both. A stored paired timing of the two outranks them."""
+    """From the runs at each commit, except where the store has a paired timing of the two."""
     paired = {
         ratio.key[:2]: ratio
         for comparison in reversed(snapshot.comparisons)
@@ -78,7 +78,8 @@ def between_commits(snapshot: Snapshot, old: str, new: str) -> list[Ratio]:
         if ratio.ratio
     }
     separate = (r for r in _separate_runs(snapshot, old, new) if r.key[:2] not in paired)
-    return worst_first([*paired.values(), *separate])
+    lone = (r for r in _at_one_only(snapshot, old, new) if r.key[:2] not in paired)
+    return worst_first([*paired.values(), *separate, *lone])
 
 
 def between_variants(
@@ -158,6 +159,19 @@ def _separate_runs(snapshot: Snapshot, old: str, new: str) -> Iterator[Ratio]:
             notes.append("the machine changed")
         is_one_level = bool(levels[before] == levels[after])
         yield _judge(points.keys[series], old_side, new_side, threshold, notes, is_one_level)
+
+
+def _at_one_only(snapshot: Snapshot, old: str, new: str) -> Iterator[Ratio]:
+    points = snapshot.history.points
+    olds, news = _points_at(snapshot, old), _points_at(snapshot, new)
+    for series in np.flatnonzero((olds >= 0) != (news >= 0)):
+        is_new = news[series] >= 0
+        is_broken = is_new and STATUSES[points.status[news[series]]].is_failure
+        yield Ratio(
+            key=points.keys[series],
+            verdict=Verdict.BROKEN if is_broken else Verdict.UNTIMED,
+            notes=(f"not run at the {'old' if is_new else 'new'} commit",),
+        )
 
 
 def _points_at(snapshot: Snapshot, commit: str) -> Indices:

@@ -13,6 +13,7 @@ from perfsuite.history.points import SeriesKey
 from perfsuite.overview.latest import WORK_COLUMNS
 from perfsuite.overview.outside import why_outside
 from perfsuite.overview.snapshot import Snapshot
+from perfsuite.stats.change_points import SHORTEST_LEVEL
 
 _MOST_OUTSIDE_POINTS = 50
 _TEXT = ("commit", "commit_subject", "recorded_at", "status", "evidence", "reason", "origin")
@@ -64,6 +65,9 @@ def trend_points(snapshot: Snapshot, key: SeriesKey) -> pd.DataFrame:
     parts = []
     if key in history.series:
         trend = history.trend(key)
+        observations = pd.Series(trend.is_observed).groupby(trend.level).transform("sum")
+        # The noise of a shorter level is only the fit's lower limit.
+        has_band = observations.to_numpy() >= SHORTEST_LEVEL
         parts.append(
             _stored_points(snapshot, history.points.row[trend.points]).assign(
                 position=trend.positions,
@@ -72,8 +76,8 @@ def trend_points(snapshot: Snapshot, key: SeriesKey) -> pd.DataFrame:
                 is_reused=~trend.is_observed & ~np.isnan(trend.latency_us),
                 level=trend.level,
                 level_us=trend.level_us,
-                low_us=trend.low_us,
-                high_us=trend.high_us,
+                low_us=np.where(has_band, trend.low_us, np.nan),
+                high_us=np.where(has_band, trend.high_us, np.nan),
                 outside="",
             )
         )

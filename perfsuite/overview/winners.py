@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from perfsuite.model.archs import ARCHS
 from perfsuite.model.names import Shape
 from perfsuite.model.record import Evidence
 from perfsuite.overview.latest import Result
@@ -65,7 +66,9 @@ def roofs(results: Sequence[Result]) -> tuple[list[float], float | None]:
         for w in works
         if w.traffic_bytes and w.memory_bound_us
     )
-    return sorted(peaks), max(bandwidths, default=None)
+    # An import states no peaks, but the arch's fastest part bounds its bandwidth.
+    arch = ARCHS.get(results[0].key.arch)
+    return sorted(peaks), max(bandwidths, default=arch.bandwidth_gb_s / 1e3 if arch else None)
 
 
 def _by_device(results: Sequence[Result]) -> Iterator[tuple[str, list[Result]]]:
