@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 
 from perfsuite.catalog.commands import CommandBenchmark
 from perfsuite.catalog.kernels import Kernel
+from perfsuite.catalog.libraries import LibraryBaseline
 from perfsuite.catalog.location import KERNELS_FOLDER, Location
-from perfsuite.catalog.schema import ANY_ARCH, CommandManifest, KernelManifest
+from perfsuite.catalog.schema import ANY_ARCH, CommandManifest, KernelManifest, LibraryManifest
+from perfsuite.catalog.sweep import Sweep
 from perfsuite.errors import InputError
 from perfsuite.git.trees import Tree
 from perfsuite.model.archs import Target, platform_of
@@ -34,7 +36,7 @@ class Catalog:
             raise InputError("\n".join(map(str, self.refused.values())))
 
 
-def read_catalog(tree: Tree, target: Target) -> Catalog:
+def read_catalog(tree: Tree, target: Target, sweep: Sweep | None = None) -> Catalog:
     catalog = Catalog()
     for path in tree.files(KERNELS_FOLDER):
         # Editors and macOS leave hidden companions of a file beside it.
@@ -48,7 +50,7 @@ def read_catalog(tree: Tree, target: Target) -> Catalog:
             if kernel.manifest.threshold is not None:
                 catalog.thresholds[kernel.name] = kernel.manifest.threshold
             if target.arch in archs or (ANY_ARCH in archs and platform_of(target.arch)):
-                catalog.cases += list(kernel.cases(target))
+                catalog.cases += list(kernel.cases(target, sweep))
             else:
                 catalog.elsewhere[kernel.name] = archs
         except InputError as error:
@@ -56,7 +58,7 @@ def read_catalog(tree: Tree, target: Target) -> Catalog:
     return catalog
 
 
-def _read_kernel(location: Location) -> Kernel | CommandBenchmark:
+def _read_kernel(location: Location) -> Kernel | CommandBenchmark | LibraryBaseline:
     content = location.tree.read(location.path)
     if content is None:
         raise InputError(f"{location.path} is a link to nothing. Mend or remove it.")
@@ -65,4 +67,6 @@ def _read_kernel(location: Location) -> Kernel | CommandBenchmark:
     document = parse_toml(content, location.path)
     if "command" in document:
         return CommandBenchmark(location, validate(document, location.path, CommandManifest))
+    if "library" in document:
+        return LibraryBaseline(location, validate(document, location.path, LibraryManifest))
     return Kernel(location, validate(document, location.path, KernelManifest))

@@ -10,11 +10,12 @@ from perfsuite.catalog.expressions import names_in
 from perfsuite.catalog.location import Location
 from perfsuite.catalog.schema import MICROSECONDS_PER_UNIT, CommandManifest
 from perfsuite.catalog.scope import Scope
-from perfsuite.catalog.shapes import read_shapes
+from perfsuite.catalog.shapes import dimensions_of, fit_shapes, read_shapes
+from perfsuite.catalog.sweep import Sweep
 from perfsuite.git.commit_tree import SUBMODULE_MODE
 from perfsuite.model.archs import Target
 from perfsuite.model.case import Case, CommandPlan, Unsupported
-from perfsuite.model.names import DEFAULT_VARIANT
+from perfsuite.model.names import DEFAULT_VARIANT, Shape
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 _WILDCARD = re.compile(r"[*?\[]")
@@ -26,7 +27,7 @@ class CommandBenchmark:
         self.manifest = manifest
         self._location = location
 
-    def cases(self, target: Target) -> Iterator[Case]:
+    def cases(self, target: Target, sweep: Sweep | None = None) -> Iterator[Case]:
         location, manifest, command = self._location, self.manifest, self.manifest.command
         in_use = {*_PLACEHOLDER.findall(" ".join(command.build + command.run))}
         in_use.update(name for each in manifest.requires for name in names_in(each))
@@ -34,9 +35,12 @@ class CommandBenchmark:
         inputs_digest = self._inputs_digest()
         changed = filter(self._is_input, location.tree.changed_paths())
         files = (location.path, *listed.files, *changed)
+        shapes = listed.shapes or [{}]
+        if sweep and sweep.shapes is not None:
+            shapes = self._taken(sweep.shapes, listed.shapes)
 
         for variant, constants in (manifest.variants or {DEFAULT_VARIANT: {}}).items():
-            for shape in listed.shapes or [{}]:
+            for shape in shapes:
                 scope = Scope(location, target, shape, constants, derived={})
                 plan: CommandPlan | Unsupported
                 if (unmet := scope.first_unmet(manifest.requires)) is not None:
@@ -52,8 +56,20 @@ class CommandBenchmark:
                         timeout_s=command.timeout_s,
                         build_timeout_s=command.build_timeout_s,
                         export=location.tree.export,
+                        operation=manifest.op,
+                        dtypes=manifest.dtypes,
                     )
                 yield Case(self.name, variant, shape, target.arch, True, plan, files)
+
+    def _taken(self, offered: Sequence[Shape], own: Sequence[Shape]) -> Sequence[Shape]:
+        """A dimension that the command is never told can only have the sizes that it lists."""
+        command, dimensions = self.manifest.command, dimensions_of(own)
+        untold = dimensions - {*_PLACEHOLDER.findall(" ".join(command.build + command.run))}
+        return [
+            shape
+            for shape in fit_shapes(offered, dimensions).shapes
+            if any(all(shape[name] == each.get(name) for name in untold) for each in own)
+        ]
 
     def _filled_in(
         self, key: str, words: Sequence[str], values: Mapping[str, object]

@@ -10,7 +10,9 @@ from perfsuite.catalog.launches import LaunchResolver, check_spelling, expressio
 from perfsuite.catalog.location import KERNELS_FOLDER, Location, is_outside
 from perfsuite.catalog.schema import ANY_ARCH, KernelManifest
 from perfsuite.catalog.scope import Scope, check_no_cycle
-from perfsuite.catalog.shapes import read_shapes
+from perfsuite.catalog.shapes import dimensions_of, fit_shapes, read_shapes
+from perfsuite.catalog.sweep import Point, Sweep, check_ranges, swept_points
+from perfsuite.catalog.tensors import check_dtypes
 from perfsuite.catalog.twins import check_groups, with_twins
 from perfsuite.errors import suggest
 from perfsuite.model.archs import ARCHS, CPU, Platform, Target, platform_of
@@ -21,6 +23,7 @@ from perfsuite.ops.registry import BUILT_IN
 from perfsuite.settings.strict_toml import decode_text
 
 SHARED_HEADERS = f"{KERNELS_FOLDER}/include"
+_SPLIT_COUNT = "SPLITS"
 
 
 class Kernel:
@@ -38,31 +41,37 @@ class Kernel:
         self._check_names()
         check_no_cycle(location, manifest.derived)
         check_groups(location, manifest, self._variants)
+        check_ranges(location, manifest, self._variants)
 
-    def cases(self, target: Target) -> Iterator[Case]:
+    def cases(self, target: Target, sweep: Sweep | None = None) -> Iterator[Case]:
         sources = include_closure(self._location.tree, self._source, self._include_dirs)
         cases = [
             case
-            for variant in self._variants
-            for case in self._variant_cases(variant, target, sources)
+            for variant, constants in self._variants.items()
+            for case in self._variant_cases(Point(variant, constants), target, sources, sweep)
         ]
         yield from with_twins(self._location, cases, self.manifest.bit_identical)
+        for point in swept_points(self.manifest, self._variants) if sweep else ():
+            yield from self._variant_cases(point, target, sources, sweep)
 
     def _variant_cases(
-        self, variant: str, target: Target, sources: dict[str, bytes]
+        self, point: Point, target: Target, sources: dict[str, bytes], sweep: Sweep | None
     ) -> Iterator[Case]:
-        location, constants = self._location, self._variants[variant]
-        manifest = self.manifest.for_variant(variant)
-        self._check_dtypes(manifest)
+        location, variant, constants = self._location, point.name, point.constants
+        manifest = point.manifest(self.manifest)
+        if self._signature:
+            check_dtypes(location, manifest.dtypes, self._signature)
         in_use = {name for _, expression in expressions(manifest) for name in names_in(expression)}
         timed, checked = (
             read_shapes(location, key, getattr(manifest, key), self._signature, in_use)
             for key in ("shapes", "check_shapes")
         )
-        shapes = {shape_text(shape): shape for shape in (*timed.shapes, *checked.shapes)}
-        if not shapes:
+        if not (listed := (*timed.shapes, *checked.shapes)):
             raise location.error("shapes", f"the variant {variant!r} has none. List at least one.")
         files = (location.path, self._operation.path, *timed.files, *checked.files, *sources)
+        if sweep and sweep.shapes is not None:
+            timed = fit_shapes(sweep.shapes, self._signature or dimensions_of(listed))
+        shapes = {shape_text(shape): shape for shape in (*timed.shapes, *checked.shapes)}
         own_files = tuple(path for path in files if path and not is_outside(path))
         source_files = tuple(sources.items())
         flags = manifest.flags.get(platform_of(target.arch) or Platform.CPU, [])
@@ -75,9 +84,12 @@ class Kernel:
                 spelt_for.add(tuple(shape))
                 check_spelling(location, manifest, scope.names, self._signature)
             plan: KernelPlan | Unsupported
+            splits = 0
             if (unmet := scope.first_unmet(manifest.requires)) is not None:
                 plan = Unsupported(f"requires {unmet}")
             else:
+                if sweep and _SPLIT_COUNT in scope.names:
+                    splits = scope.value(_SPLIT_COUNT, _SPLIT_COUNT)
                 resolver = LaunchResolver(location, manifest, scope)
                 launches = resolver.launches()
                 build = BuildSpec(
@@ -94,7 +106,7 @@ class Kernel:
                     problem, build, launches, resolver.workspaces(), budgets, manifest.repeatable
                 )
             is_timed = index < len(timed.shapes)
-            yield Case(self.name, variant, shape, target.arch, is_timed, plan, own_files)
+            yield Case(self.name, variant, shape, target.arch, is_timed, plan, own_files, splits)
 
     def _find_operation(self) -> OperationSpec:
         location, name = self._location, self.manifest.op
@@ -137,14 +149,3 @@ class Kernel:
             if variant not in self._variants:
                 hint = suggest(variant, self._variants)
                 raise self._location.error(f"overrides.{variant}", f"no such variant. {hint}")
-
-    def _check_dtypes(self, manifest: KernelManifest) -> None:
-        if self._signature is None:
-            return
-        tensors = self._signature.typed_tensors
-        for name in manifest.dtypes:
-            if name not in tensors:
-                hint = suggest(name, tensors)
-                raise self._location.error(f"dtypes.{name}", f"no such tensor. {hint}")
-        if missing := [name for name in tensors if name not in manifest.dtypes]:
-            raise self._location.error("dtypes", f"give a type for {', '.join(missing)}")

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import fields
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PlainValidator
 
@@ -10,6 +10,7 @@ from perfsuite.catalog.expressions import Expression, names_in
 from perfsuite.errors import suggest
 from perfsuite.model.archs import Platform
 from perfsuite.model.dtypes import DTYPES
+from perfsuite.model.libraries import LIBRARIES
 from perfsuite.model.record import Resources
 from perfsuite.settings.strict_toml import StrictModel
 
@@ -56,6 +57,21 @@ def _constant(value: object) -> Constant:
     if not isinstance(value, Constant) or "\n" in str(value):
         raise ValueError(f"a macro's value is a number or one line of text, not {value!r}")
     return int(value) if isinstance(value, bool) else value
+
+
+def _range(value: object) -> list[Constant]:
+    if not isinstance(value, list) or not value:
+        raise ValueError("expected a list of the values to try, such as [1, 2, 4, 8]")
+    values = list(dict.fromkeys(map(_constant, value)))
+    if any(":" in str(each) for each in values):
+        raise ValueError("`:` separates the parts of a case's name. Give the value an alias.")
+    return values
+
+
+def _library(name: str) -> str:
+    if name not in LIBRARIES:
+        raise ValueError(f"unknown library {name!r}. {suggest(name, LIBRARIES)}")
+    return name
 
 
 def _argument(value: object) -> ArgumentSpec:
@@ -150,6 +166,7 @@ ExpressionField = Annotated[Expression, PlainValidator(_expression)]
 Extent = Annotated[list[ExpressionField], Field(min_length=1, max_length=3)]
 Shapes = Annotated[ShapeList, PlainValidator(_shapes)]
 Budgets = Annotated[dict[str, int], PlainValidator(_budgets)]
+Ranges = dict[Identifier, Annotated[list[Constant], PlainValidator(_range)]]
 
 
 class LaunchSection(StrictModel):
@@ -179,6 +196,7 @@ class Overrides(StrictModel):
     check_shapes: Shapes | None = None
     budgets: Budgets = Field(default={})
     repeatable: bool | None = None
+    ranges: Ranges = Field(default={})
 
 
 class Manifest(StrictModel):
@@ -207,6 +225,7 @@ class KernelManifest(Manifest):
     budgets: Budgets = Field(default={})
     repeatable: bool = False
     bit_identical: Annotated[list[list[str]], PlainValidator(_variant_groups)] = Field(default=[])
+    ranges: Ranges = Field(default={})
     overrides: dict[Label, Overrides] = Field(default={})
 
     def for_variant(self, variant: str) -> "KernelManifest":
@@ -215,9 +234,18 @@ class KernelManifest(Manifest):
             "dtypes": self.dtypes | changes.dtypes,
             "workspaces": self.workspaces | changes.workspaces,
             "budgets": self.budgets | changes.budgets,
+            "ranges": self.ranges | changes.ranges,
             "requires": self.requires + changes.requires,
         }
         return self.model_copy(update=merged)
+
+
+class LibraryManifest(Manifest):
+    library: Annotated[str, AfterValidator(_library)]
+    op: Literal["gemm"]
+    dtypes: dict[Identifier, DTypeName]
+    check_shapes: Shapes = Field(default=[])
+    intermediates: list[DTypeName] = Field(default=[])
 
 
 class CommandSection(StrictModel):
@@ -232,3 +260,5 @@ class CommandSection(StrictModel):
 
 class CommandManifest(Manifest):
     command: CommandSection
+    op: str | None = None
+    dtypes: dict[Identifier, DTypeName] = Field(default={})

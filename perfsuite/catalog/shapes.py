@@ -1,6 +1,6 @@
 """A manifest's shapes, written in it or in a CSV file beside it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from perfsuite.catalog.location import Location
@@ -35,6 +35,23 @@ def read_shapes(
             raise location.error(key, f"{{{shape_text(shape)}}}: {objection}")
     distinct = {shape_text(shape): canonical_shape(shape) for shape in listed}
     return Shapes(list(distinct.values()), files)
+
+
+def fit_shapes(rows: Iterable[Shape], takes: Signature | Collection[str]) -> Shapes:
+    """Those of someone else's shapes that have the dimensions taken, less their other columns."""
+    if isinstance(takes, Signature):
+        respelt = (_respell(row, takes, ()) for row in rows)
+        fitting = [shape for shape in respelt if not _objection(shape, takes)]
+    else:
+        respelt = (_respell(row, None, takes) for row in rows)
+        fitting = [
+            {n: row[n] for n in takes} for row in respelt if takes and row.keys() >= {*takes}
+        ]
+    return Shapes(list({shape_text(shape): canonical_shape(shape) for shape in fitting}.values()))
+
+
+def dimensions_of(shapes: Iterable[Shape]) -> set[str]:
+    return {name for shape in shapes for name in shape}
 
 
 def _respell(

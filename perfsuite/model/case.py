@@ -79,6 +79,8 @@ class Twin:
 
 @dataclass(frozen=True)
 class KernelPlan:
+    """A library baseline has no source and no launches: the library's call stands for both."""
+
     problem: Problem
     build: BuildSpec
     launches: tuple[Launch, ...]
@@ -86,6 +88,7 @@ class KernelPlan:
     budgets: tuple[Budget, ...] = ()
     repeatable: bool = False  # every launch on the same inputs gives the same bits
     twins: tuple[Twin, ...] = ()
+    library: str | None = None  # a key of `LIBRARIES`
 
     @property
     def claims(self) -> tuple[str, ...]:
@@ -104,6 +107,9 @@ class CommandPlan:
     timeout_s: float | None
     build_timeout_s: float
     export: Callable[[Path], None] = field(compare=False)  # writes the checkout to run in
+    # What it says that it computes, which tells `tune` whom it competes with.
+    operation: str | None = None
+    dtypes: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -120,6 +126,7 @@ class Case:
     timed: bool  # False for a check shape
     plan: KernelPlan | CommandPlan | Unsupported
     files: tuple[str, ...]  # every file that it was made from, its manifest first
+    splits: int = 0  # the manifest's SPLITS, for a table of winners. Worked out only in a sweep
 
     @property
     def name(self) -> str:

@@ -1,0 +1,40 @@
+"""The vendors' GEMM libraries that a manifest can name as a baseline."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from perfsuite.model.archs import Platform
+
+
+@dataclass(frozen=True)
+class Library:
+    title: str
+    platform: Platform
+    input_types: tuple[str, ...]
+    remedy: str  # for a machine that lacks it
+
+
+_WIDE_TYPES = ("bf16", "f16", "f32")
+_FP8_TYPES = ("fp8", "bf8", "fp8_fnuz", "bf8_fnuz")
+OUTPUT_TYPES = _WIDE_TYPES
+
+LIBRARIES: Mapping[str, Library] = {
+    "cublas": Library(
+        "cuBLAS",
+        Platform.NVIDIA,
+        _WIDE_TYPES,
+        "Install the CUDA toolkit, or perfsuite's `cublas` extra.",
+    ),
+    "hipblas": Library(
+        "hipBLAS",
+        Platform.AMD,
+        _WIDE_TYPES,
+        "Install ROCm's hipblas package, and perfsuite's `hipblas` extra.",
+    ),
+    "hipblaslt": Library(
+        "hipBLASLt",
+        Platform.AMD,
+        _WIDE_TYPES + _FP8_TYPES,
+        "Install ROCm's hipblaslt package, and perfsuite's `hipblas` extra.",
+    ),
+}

@@ -1,0 +1,143 @@
+"""What `tune` found: for each problem, who entered, how they fared, and who won.
+
+Read them back with `read_valid(store, TUNING_DOCUMENTS, TypeAdapter(Tuning))`.
+"""
+
+import statistics
+import uuid
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from enum import StrEnum
+
+from perfsuite.model.names import Shape
+from perfsuite.model.record import Status
+
+TUNING_DOCUMENTS = "tuning"
+
+
+class Role(StrEnum):
+    KERNEL = "kernel"  # ours; the other two are its rivals
+    LIBRARY = "library"
+    COMMAND = "command"  # timed and checked by its own means
+
+
+class Stage(StrEnum):
+    """How far an entrant came."""
+
+    OUT = "out"  # it has no time: see its status
+    DROPPED = "dropped"  # clearly behind after a few launches
+    TIMED = "timed"
+    FINAL = "final"  # timed again, in paired rounds
+
+
+class Result(StrEnum):
+    WIN = "win"
+    TIE = "tie"  # not proven to differ by more than the threshold
+    LOSS = "loss"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entrant:
+    name: str  # kernel:variant
+    role: Role
+    stage: Stage
+    status: Status
+    reason: str | None = None
+    latency_us: float | None = None  # a finalist's is from its last paired rounds
+    aliases: tuple[str, ...] = ()  # others with its fingerprint, which were not timed again
+    library: str | None = None
+    splits: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Duel:
+    entrant: str
+    opponent: str
+    result: Result  # for the entrant
+    ratio: float  # the entrant's latency over the opponent's
+    interval: tuple[float, float] | None = None
+    rounds: int = 0  # 0 where the two keep time by different means, and so were not paired
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contest:
+    """One operation, shape and set of types, on one runner."""
+
+    arch: str
+    runner: str
+    cu_count: int | None
+    operation: str | None  # None among commands that name none
+    shape: Shape
+    dtypes: Mapping[str, str]
+    entrants: tuple[Entrant, ...]  # quickest first
+    winners: tuple[str, ...] = ()  # the best first; more than one is a tie
+    duels: tuple[Duel, ...] = ()  # in the order held
+    against_rival: Duel | None = None  # our best kernel against the best library or command
+    against_library: Duel | None = None  # the same, unless a command is the best rival
+
+    def entrant(self, name: str) -> Entrant | None:
+        return next((each for each in self.entrants if name in (each.name, *each.aliases)), None)
+
+    @property
+    def best(self) -> Entrant | None:
+        return self.entrant(self.winners[0]) if self.winners else None
+
+    @property
+    def is_won_by_us(self) -> bool:
+        """Outright, or for want of a rival."""
+        if self.against_rival:
+            return self.against_rival.result is Result.WIN
+        return self.best is not None and self.best.role is Role.KERNEL
+
+
+@dataclass(frozen=True)
+class Unserved:
+    """A row of the shape list that got no winner."""
+
+    line: int
+    shape: Shape
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class StaleRow:
+    """A row of the table in use that is no longer the best."""
+
+    line: int
+    shape: Shape
+    in_use: str
+    best: str
+    ratio: float | None  # its latency over the best's. None if it no longer passes
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    commit: str | None
+    dirty: bool
+    method: str
+    threshold: float
+    contests: tuple[Contest, ...]
+    variants: int  # kernels' variants that were timed, each point of a range counted
+    pruned: int  # cases that a predicate ruled out before any build
+    unserved: tuple[Unserved, ...] = ()
+    rows_in_use: int | None = None  # those of the table in use that a contest covers
+    stale: tuple[StaleRow, ...] = ()
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+
+@dataclass(frozen=True)
+class Score:
+    wins: int
+    ties: int
+    losses: int
+    geometric_mean: float  # of our latency over theirs
+
+    @classmethod
+    def of(cls, duels: list[Duel]) -> "Score":
+        counts = Counter(duel.result for duel in duels)
+        mean = statistics.geometric_mean(duel.ratio for duel in duels)
+        return cls(counts[Result.WIN], counts[Result.TIE], counts[Result.LOSS], mean)
