@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from perfsuite.cli import options
-from perfsuite.errors import InputError
+from perfsuite.cli.history import BranchName
+from perfsuite.errors import Exit, InputError, NoAnswerError
 from perfsuite.model.names import is_selected
 from perfsuite.model.options import DeviceChoice
 from perfsuite.workflows.compare.request import DEFAULT_BUDGET_S, Request
@@ -119,6 +120,63 @@ def compare(
     else:
         print_comparison(comparison)
     raise typer.Exit(comparison.exit_code)
+
+
+@commands.command()
+def confirm(
+    finding_ids: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[ID]...", help="Default: every regression that is in doubt."),
+    ] = None,
+    archs: options.Archs = None,
+    device: options.Device = DeviceChoice.AUTO,
+    branch: BranchName = None,
+    budget_s: Budget = DEFAULT_BUDGET_S,
+    compiler: options.Compiler = None,
+    runner: options.Runner = None,
+    store_folder: options.StoreFolder = None,
+    as_json: options.Json = False,
+) -> None:
+    """Settle the history's findings, by timing the old binary beside the new."""
+    from perfsuite.git.repository import Repository
+    from perfsuite.git.trees import open_tree
+    from perfsuite.history.analysis import analyse
+    from perfsuite.measure.lab import Lab
+    from perfsuite.report.comparison_remeasured import print_remeasured, remeasured_json
+    from perfsuite.report.output import note, print_json
+    from perfsuite.report.progress import ShownProgress
+    from perfsuite.settings.project import read_settings
+    from perfsuite.workflows.remeasure import remeasure
+    from perfsuite.workflows.sites import choose_sites
+
+    repository = Repository.containing(Path.cwd())
+    settings, store = read_settings(repository.root), options.open_store(store_folder)
+    history = analyse(store, repository, branch=branch)
+    if not history.series:
+        raise NoAnswerError(f"The store {store.root} has no results of this branch.")
+    named = {finding.id: finding for finding in map(history.finding, finding_ids or ())}
+    findings = [*named.values()] or [f for f in history.findings if f.is_alert and f.to_remeasure]
+    with Lab(device, runner=runner, compiler=compiler, notify=note) as lab:
+        sites = choose_sites(lab, archs or [], [open_tree(repository, None)]) if findings else []
+        answers = remeasure(
+            repository,
+            store,
+            history,
+            findings,
+            sites,
+            settings.measure.options(),
+            ShownProgress(),
+            threshold=settings.threshold,
+            budget_s=budget_s,
+        )
+    if any(answer.results for answer in answers):
+        history = analyse(store, repository, branch=branch)
+    if as_json:
+        print_json(remeasured_json(answers, history))
+    else:
+        print_remeasured(answers, history)
+    if not all(answer.is_settled for answer in answers):
+        raise typer.Exit(Exit.NO_ANSWER)
 
 
 def _as_fraction(threshold: str | None) -> float | None:

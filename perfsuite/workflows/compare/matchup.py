@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import dataclass, replace
 
+from perfsuite.errors import InputError
 from perfsuite.measure.outcome import timed_outcome
 from perfsuite.measure.pairing import Side
 from perfsuite.measure.prepare import Prepared, Ready, ReadyKernel
@@ -24,7 +25,7 @@ class Matchup:
     old: Prepared | None  # None if the base lacks the case, or does not support it
     new: Prepared | None
     threshold: float
-    base_refusal: str | None = None  # why the base's manifest cannot be read
+    base_refusal: str | None = None  # why the base's manifest cannot be used
     variant_is_timed: bool = True  # at the head, in any shape
 
     old_record: Record | None = None
@@ -59,7 +60,11 @@ class Matchup:
             same = self.new_record
             self.old_record = replace(same, id=uuid.uuid4().hex, reused_from=same.id)
         else:
-            self.old_record = site.measure(old, options, timed=False)
+            try:
+                self.old_record = site.measure(old, options, timed=False)
+            except InputError as error:  # some mistakes, as in a user's operation, show only now
+                self.base_refusal = str(error)
+                return
         both_pass = self.old_record.status is self.new_record.status is Status.PASS
         is_wanted = new.case.timed and (include_unchanged or not self.has_equal_fingerprints)
         if both_pass and is_wanted and isinstance(old, Ready) and isinstance(new, Ready):
