@@ -22,6 +22,7 @@ ENTRY(no_barrier) {
   lds[i] = x[i];
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+  __threadfence();
   y[i] = lds[255 - i];
 }
 

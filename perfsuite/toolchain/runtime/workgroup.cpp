@@ -15,6 +15,8 @@ namespace {
 // the cache's sets.
 constexpr size_t kStackBytes = 512 * 1024 + kPageBytes + 448;
 constexpr unsigned kMinWaveSize = 32;
+// A wave that spins soon gets there. To pause at every fence would stand in for a missing barrier.
+constexpr unsigned kPauseEvery = 64;
 constexpr uint64_t kNoWaveLeft = ~uint64_t(0);  // as a count of barriers passed
 
 struct Lane {
@@ -34,6 +36,7 @@ struct Wave {
   uint64_t signals;   // of the barrier, so far
   uint64_t waits;
   uint64_t cluster_waits;
+  unsigned pauses_asked;
   bool paused;
   PendingCopies copies[kCounters];
 };
@@ -264,7 +267,9 @@ HIP_API void perfsuite_meet(unsigned site, WaveOperation operation, void* operan
 
 HIP_API void perfsuite_barrier_signal() { ++running->wave->signals; }
 HIP_API void perfsuite_barrier_wait() { ++running->wave->waits; }
-HIP_API void perfsuite_pause_wave() { running->wave->paused = true; }
+HIP_API void perfsuite_pause_wave() {
+  running->wave->paused = ++running->wave->pauses_asked % kPauseEvery == 0;
+}
 
 HIP_API void perfsuite_cluster_signal() { ++running->traffic.signals; }
 HIP_API void perfsuite_cluster_wait() { ++running->wave->cluster_waits; }

@@ -62,7 +62,7 @@ void perfsuite_meet(unsigned site, perfsuite::WaveOperation operation, void* ope
                     bool whole_wave);
 
 // For use inside a WaveOperation: the two halves of the workgroup's barrier, and a pause that lets
-// the other waves run. Waiting and pausing take effect when the operation returns.
+// the other waves run if it is asked for often. Both take effect when the operation returns.
 void perfsuite_barrier_signal();
 void perfsuite_barrier_wait();
 void perfsuite_pause_wave();

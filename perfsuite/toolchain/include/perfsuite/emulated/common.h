@@ -23,8 +23,7 @@ __forceinline__ void __builtin_amdgcn_sched_group_barrier(int, int, int) {}
 __forceinline__ void __builtin_amdgcn_iglp_opt(int) {}
 __forceinline__ void __builtin_amdgcn_s_setprio(short) {}
 
-// Within a workgroup, a fence lets no other wave run: that would stand in for a missing barrier.
-// It waits for direct loads where clang 22 makes it: when it releases LDS to the workgroup.
+// Within a workgroup, it waits for direct loads only where clang 22 does: when it releases LDS.
 __forceinline__ void __builtin_amdgcn_fence(int order, const char* scope,
                                             const char* space = "local", const char* other = "") {
   const auto is = [](const char* text, const auto& start) {
@@ -33,7 +32,7 @@ __forceinline__ void __builtin_amdgcn_fence(int order, const char* scope,
   if (is(scope, "wavefront") || is(scope, "singlethread")) return sync_wave();
   if (!is(scope, "workgroup")) return fence_device();
   const bool releases_lds = order != __ATOMIC_ACQUIRE && (is(space, "local") || is(other, "local"));
-  execute(releases_lds ? Control::kWaitVectorMemory : Control::kSyncLanes);
+  releases_lds ? fence_workgroup() : execute(Control::kSleep);  // either may be in a spin loop
 }
 
 }  // namespace perfsuite::emulated
