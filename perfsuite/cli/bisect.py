@@ -1,13 +1,13 @@
 """`bisect`."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from perfsuite.cli import options
-from perfsuite.errors import Exit, InputError
+from perfsuite.cli.threshold import Threshold, parse_threshold
+from perfsuite.errors import Exit
 from perfsuite.model.bisection import Outcome, Question
 from perfsuite.model.options import DeviceChoice
 
@@ -20,10 +20,6 @@ What = Annotated[
         metavar="WHAT",
         help=f"One of {', '.join(Question)}. Default: BAD's failure if it fails, else latency.",
     ),
-]
-Threshold = Annotated[
-    str | None,
-    typer.Option(metavar="2%", help="The least step, as 2% or 0.02. Default: the kernel's own."),
 ]
 MaxRounds = Annotated[
     int | None,
@@ -67,7 +63,7 @@ def bisect(
         archs=archs or (),
         patterns=patterns or (),
         question=question,
-        threshold=None if threshold is None else _fraction(threshold),
+        threshold=parse_threshold(threshold),
         project_threshold=settings.threshold,
         max_rounds=max_rounds or workflow.Request.max_rounds,
     )
@@ -84,10 +80,3 @@ def bisect(
     else:
         print_bisection(result)
     raise typer.Exit(Exit.NO_ANSWER if result.outcome is Outcome.INCONCLUSIVE else Exit.OK)
-
-
-def _fraction(text: str) -> float:
-    number = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*", text)
-    if number and (fraction := float(number[1]) / (100 if number[2] else 1)) < 1:
-        return fraction
-    raise InputError(f"--threshold: {text!r} is not under 100%. Two percent is 2% or 0.02.")

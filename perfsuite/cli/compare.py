@@ -7,6 +7,7 @@ import typer
 
 from perfsuite.cli import options
 from perfsuite.cli.history import BranchName
+from perfsuite.cli.threshold import Threshold, parse_threshold
 from perfsuite.errors import Exit, InputError, NoAnswerError
 from perfsuite.model.names import is_selected
 from perfsuite.model.options import DeviceChoice
@@ -14,13 +15,6 @@ from perfsuite.workflows.compare.request import DEFAULT_BUDGET_S, Request
 
 commands = typer.Typer()
 
-Threshold = Annotated[
-    str | None,
-    typer.Option(
-        metavar="2%",
-        help="The least change that counts, as 2% or 0.02. Default: the kernel's or project's.",
-    ),
-]
 Budget = Annotated[
     float,
     typer.Option(
@@ -96,7 +90,7 @@ def compare(
         options=read_settings(repository.root).measure.options(
             seeds=seeds, cache=cache, inputs=inputs, launch_timeout_s=launch_timeout_s
         ),
-        threshold=_as_fraction(threshold),
+        threshold=parse_threshold(threshold),
         budget_s=budget_s,
         include_unchanged=include_unchanged,
         strict=strict,
@@ -151,7 +145,7 @@ def confirm(
 
     repository = Repository.containing(Path.cwd())
     settings, store = read_settings(repository.root), options.open_store(store_folder)
-    history = analyse(store, repository, branch=branch)
+    history = analyse(store, repository, branch=branch, threshold=settings.threshold)
     if not history.series:
         raise NoAnswerError(f"The store {store.root} has no results of this branch.")
     named = {finding.id: finding for finding in map(history.finding, finding_ids or ())}
@@ -170,25 +164,10 @@ def confirm(
             budget_s=budget_s,
         )
     if any(answer.results for answer in answers):
-        history = analyse(store, repository, branch=branch)
+        history = analyse(store, repository, branch=branch, threshold=settings.threshold)
     if as_json:
         print_json(remeasured_json(answers, history))
     else:
         print_remeasured(answers, history)
     if not all(answer.is_settled for answer in answers):
         raise typer.Exit(Exit.NO_ANSWER)
-
-
-def _as_fraction(threshold: str | None) -> float | None:
-    if threshold is None:
-        return None
-    number, percent_sign, rest = threshold.strip().partition("%")
-    try:
-        fraction = float(number) / (100 if percent_sign else 1)
-    except ValueError:
-        fraction = -1
-    if rest or not 0 <= fraction < 1:
-        raise InputError(
-            f"--threshold: {threshold!r} is not from 0 up to 100%. Write two percent as 2% or 0.02."
-        )
-    return fraction

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from perfsuite.cli import options
-from perfsuite.cli.history import BranchName, Threshold
+from perfsuite.cli.history import BranchName
 from perfsuite.cli.sync import Remote
+from perfsuite.cli.threshold import Threshold, threshold_or_setting
 from perfsuite.errors import InputError
 from perfsuite.model.options import DEFAULT_THRESHOLD
 from perfsuite.paths import shipped
@@ -62,7 +63,7 @@ def dashboard(
         triage=triage,
         following=Following(remote, results_branch, fetch_every) if fetch_every else None,
         branch=branch,
-        threshold=DEFAULT_THRESHOLD if threshold is None else threshold / 100,
+        threshold=threshold_or_setting(threshold),
     )
 
 

@@ -15,6 +15,7 @@ from perfsuite.cli.options import (
     open_store,
     warn_of_damage,
 )
+from perfsuite.cli.threshold import Threshold, threshold_or_setting
 from perfsuite.errors import InputError, NoAnswerError
 
 if TYPE_CHECKING:
@@ -27,10 +28,6 @@ commands = typer.Typer()
 BranchName = Annotated[
     str | None,
     typer.Option("--branch", metavar="REV", help="Default: the main branch, else HEAD."),
-]
-Threshold = Annotated[
-    float | None,
-    typer.Option(metavar="PERCENT", help="The least slowdown that is an alert. Default: 2."),
 ]
 
 
@@ -69,7 +66,7 @@ def detect(
         imported = read_results(file, options)
         for line in imported.skipped_lines():
             note(line)
-        share = _as_share(threshold)
+        share = threshold_or_setting(threshold)
         history = analyse_records(imported.records, repository, branch=branch, threshold=share)
         _require_results(history, str(file))
 
@@ -147,7 +144,7 @@ def triage(
         report.print_finding(finding, history)
 
 
-def _read_store(store: "Store", branch: str | None, threshold: float | None) -> "History":
+def _read_store(store: "Store", branch: str | None, threshold: str | None) -> "History":
     """Also stores the ids of new alerts, so that the ids it shows will last."""
     from perfsuite.history.decisions import remember
     from perfsuite.report.output import note
@@ -162,16 +159,12 @@ def _read_store(store: "Store", branch: str | None, threshold: float | None) -> 
         return history
 
 
-def _analyse(store: "Store", branch: str | None, threshold: float | None) -> "History":
+def _analyse(store: "Store", branch: str | None, threshold: str | None) -> "History":
     from perfsuite.history.analysis import analyse
 
-    return analyse(store, find_repository(), branch=branch, threshold=_as_share(threshold))
-
-
-def _as_share(percent: float | None) -> float:
-    from perfsuite.model.options import DEFAULT_THRESHOLD
-
-    return DEFAULT_THRESHOLD if percent is None else percent / 100
+    return analyse(
+        store, find_repository(), branch=branch, threshold=threshold_or_setting(threshold)
+    )
 
 
 def _require_results(history: "History", source: str) -> None:

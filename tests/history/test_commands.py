@@ -72,10 +72,10 @@ def test_a_selection_narrows_findings_and_keeps_their_ids(perfsuite, lab):
 
 def test_the_threshold_decides_alerts_and_not_what_is_listed(perfsuite, lab):
     lab.add(STEP)
-    assert "below threshold" in perfsuite("detect", "--threshold", "25").stdout
-    assert "slower" not in perfsuite("triage", "--threshold", "25").stdout
-    for bad in ("0", "nan"):
-        with pytest.raises(InputError, match="above zero"):
+    assert "below threshold" in perfsuite("detect", "--threshold", "25%").stdout
+    assert "slower" not in perfsuite("triage", "--threshold", "25%").stdout
+    for bad, message in (("0", "above zero"), ("nan", "as a percentage")):
+        with pytest.raises(InputError, match=message):
             perfsuite("detect", "--threshold", bad)
 
 

@@ -45,7 +45,7 @@ def test_the_table_ends_with_the_verdict(repo, invoke):
 
 @pytest.mark.parametrize(
     "words",
-    [("--threshold", text) for text in ("2", "-1%", "nan", "2%%", "")] + [("--accept", " ")],
+    [("--threshold", text) for text in ("2", "0.5", "-1%", "nan", "2%%", "")] + [("--accept", " ")],
 )
 def test_bad_options_are_refused(repo, invoke, words):
     repo.commit()
