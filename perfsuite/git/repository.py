@@ -9,8 +9,11 @@ from pathlib import Path
 
 from perfsuite.errors import InputError
 
-# A git hook sets these for its own repository; they would override the one we name.
-_INHERITED_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+
+def environment_outside_git() -> dict[str, str]:
+    """A git hook sets these for its own repository, and they would override any other."""
+    locations = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+    return {name: value for name, value in os.environ.items() if name not in locations}
 
 
 class GitError(InputError):
@@ -43,7 +46,7 @@ class Repository:
     def run(
         self, *arguments: str, stdin: bytes = b"", environment: dict[str, str] | None = None
     ) -> bytes:
-        inherited = {k: v for k, v in os.environ.items() if k not in _INHERITED_LOCATIONS}
+        inherited = environment_outside_git()
         if self.git_dir is not None:
             inherited |= {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.root)}
         try:

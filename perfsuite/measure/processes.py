@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Timer
 
+from perfsuite.git.repository import environment_outside_git
+
 _KEPT_OUTPUT_BYTES = 16 << 20
-# Inherited from a git hook, these would turn a build's git commands on the user's repository.
-_GIT_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def run_command(words: Sequence[str], folder: Path, limit_s: float) -> Finished:
             process = subprocess.Popen(
                 words,
                 cwd=folder,
-                env=_environment(folder),
+                env=environment_outside_git() | {"PWD": str(folder)},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
@@ -47,11 +47,6 @@ def run_command(words: Sequence[str], folder: Path, limit_s: float) -> Finished:
     return Finished(
         text, f"exited with status {process.returncode}" if process.returncode else None
     )
-
-
-def _environment(folder: Path) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if name not in _GIT_LOCATIONS}
-    return inherited | {"PWD": str(folder)}
 
 
 def _wait(process: "subprocess.Popen[bytes]", limit_s: float) -> bool:
