@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from perfsuite.cli import options
+from perfsuite.cli.dashboard import serve
 from perfsuite.model.options import DeviceChoice
 
 commands = typer.Typer()
@@ -21,12 +22,19 @@ def demo(
     dashboard: Annotated[bool, typer.Option(help="Open the dashboard at the end.")] = True,
 ) -> None:
     """Make a small kernel history, and run the whole product over it."""
+    import shlex
     import tempfile
 
     from perfsuite.demo.tour import run_demo
+    from perfsuite.report.output import say
 
     folder = (folder or Path(tempfile.mkdtemp(prefix="perfsuite-demo-"))).absolute()
-    run_demo(folder, device)
+    store = run_demo(folder, device)
+    if dashboard:
+        say()
+        serve(store.root)
+    else:
+        say(f"\nTo browse it: perfsuite dashboard --store {shlex.quote(str(store.root))}")
 
 
 @commands.command()

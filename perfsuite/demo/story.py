@@ -41,10 +41,10 @@ _CPU_SHAPES = "{ M = 128, N = 512, K = 512 }, { M = 256, N = 256, K = 256 }"
 _PLAIN_SUM = "for (int j = 0; j < PER_THREAD; ++j) sums[i * PER_THREAD + j] += a[i] * b[j];"
 _COMPENSATED_SUM = """\
 for (int j = 0; j < PER_THREAD; ++j) {
-      float& sum = sums[i * PER_THREAD + j];
-      float& lost = sums[(PER_THREAD + i) * PER_THREAD + j];
-      const float term = a[i] * b[j] - lost;
-      const float total = sum + term;
+      double& sum = sums[i * PER_THREAD + j];
+      double& lost = sums[(PER_THREAD + i) * PER_THREAD + j];
+      const double term = (double)a[i] * b[j] - lost;
+      const double total = sum + term;
       lost = (total - sum) - term;
       sum = total;
     }"""
@@ -75,7 +75,7 @@ def _in_source(*changes: tuple[str, str]) -> tuple[Edit, ...]:
 
 
 OUTLINING = "Outline the inner step, to shrink the code"
-COMPENSATING = "Compensate the sums, for accuracy"
+COMPENSATING = "Use compensated f64 sums, for accuracy"
 BREAKING = "Simplify the bounds check"
 
 COMMITS: Mapping[str, tuple[Edit, ...]] = {
@@ -100,9 +100,10 @@ COMMITS: Mapping[str, tuple[Edit, ...]] = {
     "List the supported types": _note("Only f32 is supported."),
     COMPENSATING: _in_source(
         (_PLAIN_SUM, _COMPENSATED_SUM),
-        ("float sums[PER_THREAD * PER_THREAD]", "float sums[2 * PER_THREAD * PER_THREAD]"),
+        ("float* sums", "double* sums"),
+        ("float sums[PER_THREAD * PER_THREAD]", "double sums[2 * PER_THREAD * PER_THREAD]"),
     ),
-    "Document the accuracy": _note("Sums are compensated, after Kahan."),
+    "Document the accuracy": _note("Sums are compensated, after Kahan, in f64."),
     "Comment the manifest": (Edit(MANIFEST, "[[launch]]", "# A workgroup a tile.\n[[launch]]"),),
     "Rename a loop counter": _in_source(("first_k", "slice_k")),
     "Note the tile size": _note("A workgroup computes a 64x64 tile."),
