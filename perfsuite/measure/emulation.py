@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from perfsuite.measure.bench import Bench
@@ -12,7 +13,7 @@ from perfsuite.measure.watchdog import time_limit
 from perfsuite.measure.worker import Worker, WorkerLost
 from perfsuite.model.archs import Platform, platform_of
 from perfsuite.model.build import Binary, BuildFailure, BuildSpec
-from perfsuite.model.case import KernelPlan
+from perfsuite.model.case import Case, KernelPlan
 from perfsuite.model.options import MeasureOptions
 from perfsuite.model.record import Status
 from perfsuite.ops.answer_key import declared_work
@@ -25,6 +26,8 @@ BUDGET_INPUT_BYTES = 64 << 20
 BUDGET_THREADS = 1 << 22
 # So ten times that is allowed for a whole budget, however short the limit meant for a GPU.
 BUDGET_TIME_S = 10.0
+# A variant's check shapes are its proof. Beside them, dozens of timed shapes would only add minutes.
+TIMED_SHARE_BESIDE_CHECKS = 0.01
 
 ARCH_WITH_CLUSTERS = "gfx1250"
 
@@ -74,6 +77,12 @@ class Emulator:
         self._arch = arch
         self._worker = worker
         self._builds: dict[BuildSpec, Binary | BuildFailure] = {}  # the cache keeps no failures
+        self._checked_variants: set[tuple[str, str]] = set()
+
+    def expect(self, cases: Iterable[Case]) -> None:
+        """Tells it which cases were selected together."""
+        checks = (case for case in cases if not case.timed and isinstance(case.plan, KernelPlan))
+        self._checked_variants = {(case.kernel, case.variant) for case in checks}
 
     def check(self, ready: ReadyKernel, options: MeasureOptions) -> Outcome:
         if platform_of(self._arch) is not Platform.AMD:
@@ -91,6 +100,11 @@ class Emulator:
             return _too_slow_to_tell("its reference", limit_s)
         if load.share > 1:
             return Outcome(Status.UNCHECKED, f"beyond emulation's budget of {load.part}")
+        has_checks = (ready.case.kernel, ready.case.variant) in self._checked_variants
+        if ready.case.timed and has_checks and load.share > TIMED_SHARE_BESIDE_CHECKS:
+            return Outcome(
+                Status.UNCHECKED, "left to its check shapes; select it alone to emulate it"
+            )
 
         binary = self._build(ready.plan.build)
         if isinstance(binary, BuildFailure):

@@ -60,6 +60,7 @@ class Site:
         compiler: str | None = None,
         on_built: Callable[[], None] = lambda: None,
     ) -> list[Prepared]:
+        self._emulator.expect(cases)
         return prepare(cases, options, compiler or self._compiler, on_built)
 
     def measure(self, prepared: Prepared, options: MeasureOptions, *, timed: bool = True) -> Record:

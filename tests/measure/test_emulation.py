@@ -8,6 +8,7 @@ import pytest
 from perfsuite.device.protocol import DeviceError
 from perfsuite.model.case import Launch
 from perfsuite.toolchain.cpu_runtime import load_cpu_runtime
+from tests.samples import NAIVE_MANIFEST, naive_files
 from tests.scratch import ScratchRepo
 from tests.toolchain.harness import for_cpu, spec_of
 
@@ -217,3 +218,13 @@ def test_a_cluster_must_divide_the_grid_and_fit_the_hardware(grid, cluster):
     queue = device.bind(module, symbol, Launch("k", grid, (1, 1, 1), (), 0, cluster), bytes(4))
     with pytest.raises(DeviceError, match=r"hipDrvLaunchKernelEx .* hipErrorInvalidConfiguration"):
         queue()
+
+
+def test_a_larger_timed_shape_is_left_to_the_check_shapes_unless_selected_alone(repo):
+    manifest = NAIVE_MANIFEST.replace("M = 8, N = 16, K = 32", "M = 64, N = 64, K = 2048")
+    repo.write(naive_files("check_shapes = [{ M = 1, N = 1, K = 1 }]\n" + manifest))
+    together, alone = (
+        repo.perfsuite("run", "--arch", "gfx942", "--json", *flags).json["records"]
+        for flags in ([], ["-k", "M=64"])
+    )
+    assert [record["status"] for record in together + alone] == ["unchecked", "pass", "pass"]
