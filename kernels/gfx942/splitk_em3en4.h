@@ -3,8 +3,6 @@
 // last MFMAs, each prefetched piece is written to LDS and its registers are loaded again at once.
 #pragma once
 
-#include <amd_barriers.h>
-
 #include "tiles.h"
 
 constexpr int WAVES_M = 2, WAVES_N = 2;

@@ -4,8 +4,6 @@
 // last operands are in registers LDS is free, and the next K tile is written under the rest.
 #pragma once
 
-#include <amd_barriers.h>
-
 #include "tiles.h"
 
 constexpr int WAVES_M = 2, WAVES_N = 4;

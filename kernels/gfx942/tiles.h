@@ -1,7 +1,7 @@
 // How the GEMMs move tiles: from memory through registers to LDS, and from accumulators to memory.
 #pragma once
 
-#include <gfx942_mfma.h>
+#include <matrix_cores.h>
 
 // ROWS rows of a row-major matrix, which THREADS threads carry to LDS one K tile at a time, in
 // pieces of 16 bytes. Rows past the matrix's end repeat its last, and their results are dropped.

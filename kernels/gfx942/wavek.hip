@@ -3,7 +3,6 @@
 // A workgroup owns one small tile of c, and its waves share K: wave w takes K tiles w, w + WAVES
 // and so on. Each wave stages through LDS of its own, so the K loop has no barrier. At the end the
 // partial sums meet in LDS and are added in the order of the waves.
-#include <amd_barriers.h>
 #include <hip/hip_runtime.h>
 
 #include "tiles.h"

@@ -26,7 +26,7 @@ BUDGET_INPUT_BYTES = 64 << 20
 BUDGET_THREADS = 1 << 22
 # So ten times that is allowed for a whole budget, however short the limit meant for a GPU.
 BUDGET_TIME_S = 10.0
-# A variant's check shapes are its proof. Beside them, dozens of timed shapes would only add minutes.
+# A variant's check shapes are its proof. Dozens of timed shapes beside them only add minutes.
 TIMED_SHARE_BESIDE_CHECKS = 0.01
 
 ARCH_WITH_CLUSTERS = "gfx1250"
