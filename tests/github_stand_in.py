@@ -20,7 +20,7 @@ from perfsuite.github.client import GitHub
 REPOSITORY = "team/kernels"
 TOKEN = "stand-in-token"
 BOT = "github-actions[bot]"
-LIMITS = {"body": 65_536, "title": 256}
+LIMITS = {"body": 65_536, "title": 256, "description": 140}
 
 
 @dataclass
@@ -52,6 +52,8 @@ class GitHubStandIn:
         self.account = account
         self.may_write = self.may_label = True
         self.issues, self.comments, self.pulls, self.requests = [], [], [], []
+        self.reviews, self.statuses = [], []
+        self.permissions = {}  # by login; anyone else may read
         self.before = lambda method, path: None  # runs ahead of each request, to stage a race
         self._faults = []
         self._numbers, self._ids = count(1), count(1000)
@@ -104,6 +106,10 @@ class GitHubStandIn:
         self.comments.append(comment)
         return comment
 
+    def add_review(self, number, commit, author, state="APPROVED", body=""):
+        review = {"number": number, "commit_id": commit, "state": state, "body": body}
+        self.reviews.append(review | {"user": {"login": author}})
+
     def answer(self, method, target, authorization, content):
         path, query = urlsplit(target).path, dict(parse_qsl(urlsplit(target).query))
         self.before(method, path)
@@ -139,7 +145,14 @@ class GitHubStandIn:
             if self.account.endswith("[bot]"):
                 return refusal(403, "Resource not accessible by integration")
             return Answer(200, {"login": self.account})
-        route = re.sub(r"\d+", "N", path.removeprefix(f"/repos/{REPOSITORY}/"))
+        inside = path.removeprefix(f"/repos/{REPOSITORY}/")
+        match method, *inside.split("/"):
+            case "GET", "collaborators", login, "permission":
+                return Answer(200, {"permission": self.permissions.get(login, "read")})
+            case "POST", "statuses", commit:
+                self.statuses.append(content | {"sha": commit})
+                return Answer(201, self.statuses[-1])
+        route = re.sub(r"\d+", "N", inside)
         number = int((re.findall(r"/(\d+)", path) or [0])[0])
         pull = next((each for each in self.pulls if each["number"] == number), None)
         issue = next((each for each in self.issues if each["number"] == number), None)
@@ -149,6 +162,8 @@ class GitHubStandIn:
                 return self._page(path, query, _select(self.pulls, query))
             case "GET", "pulls/N" if pull:
                 return Answer(200, pull)
+            case "GET", "pulls/N/reviews" if pull:
+                return self._page(path, query, [r for r in self.reviews if r["number"] == number])
             case "GET", "issues":  # which lists pull requests too
                 pulls = [{**each, "pull_request": {}} for each in self.pulls]
                 return self._page(path, query, _select(self.issues + pulls, query))

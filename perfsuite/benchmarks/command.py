@@ -14,6 +14,7 @@ from asv.console import log
 from asv.machine import MachineCollection
 from asv.util import sanitize_filename
 
+from perfsuite.benchmarks.plan import read_plan
 from perfsuite.benchmarks.server import serving
 from perfsuite.benchmarks.session import Session
 from perfsuite.catalog.catalog import Catalog, read_catalog
@@ -56,6 +57,7 @@ def run_with_device(name: str, original: Callable[..., Any], conf: Any, args: Na
             site,
             options,
             reuse=name != "run" or os.environ.get("PERFSUITE_ASV_REUSE") == "1",
+            plan=read_plan(),
             keep=(lambda _: None) if is_dry_run else journal.append,
             on_commit=on_commit,
         )

@@ -5,18 +5,23 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
+from perfsuite.benchmarks.plan import Plan
 from perfsuite.catalog.catalog import Catalog, read_catalog
 from perfsuite.git.repository import Repository
 from perfsuite.git.trees import Tree, open_tree
-from perfsuite.measure.prepare import Prepared, Ready
+from perfsuite.measure.prepare import Prepared, Ready, ReadyKernel
 from perfsuite.measure.site import Site
-from perfsuite.model.case import Unsupported
+from perfsuite.model.case import Case, Unsupported
 from perfsuite.model.names import parse_shape
 from perfsuite.model.options import MeasureOptions
 from perfsuite.model.record import Evidence, Record, Status
 from perfsuite.workflows.run import stamp, why_nothing_ran
 
 ORIGIN = "asv"
+
+
+def is_timeable(case: Case) -> bool:
+    return case.timed and not isinstance(case.plan, Unsupported)
 
 
 @dataclass
@@ -37,6 +42,7 @@ class Session:
         options: MeasureOptions,
         *,
         reuse: bool,
+        plan: Plan | None,
         keep: Callable[[Record], None],
         on_commit: Callable[[Tree, Catalog], None],
     ) -> None:
@@ -48,13 +54,14 @@ class Session:
         self._repository = repository
         self._site = site
         self._reuse = reuse
+        self._plan = plan
         self._keep = keep
         self._on_commit = on_commit
         self._selected: Collection[str] = ()
         self._open: _OpenCommit | None = None
         self._rounds: Counter[tuple[str, str]] = Counter()
         self._failed: dict[tuple[str, str], Record] = {}
-        self._measured: dict[tuple[str, str, int], Record] = {}
+        self._measured: dict[tuple[object, ...], Record] = {}
 
     @property
     def was_asked(self) -> bool:
@@ -65,10 +72,13 @@ class Session:
         """Every timed case of these commits, and of HEAD, which `asv publish` should still show."""
         self.commits = commits
         names: dict[str, None] = {}
-        for commit in dict.fromkeys([*commits, "HEAD"]):
-            for case in self._read(commit)[1].cases:
-                if case.timed and not isinstance(case.plan, Unsupported):
+        for commit in dict.fromkeys([*commits, "HEAD"] if self._plan is None else commits):
+            catalog = self._read(commit)[1]
+            for case in catalog.cases:
+                if is_timeable(case) and self._is_planned(commit, case.name):
                     names[case.name] = None
+            planned = self._plan.get(commit, ()) if self._plan else ()
+            names |= dict.fromkeys(n for n in planned if n.split(":")[0] in catalog.refused)
         self.cases = list(names)
 
     def select(self, cases: Collection[str]) -> None:
@@ -88,11 +98,15 @@ class Session:
         if prepared := opened.prepared.get(case):
             record = self._measure(opened, prepared)
             return record if prepared.case.timed else None
-        if refusal := opened.catalog.refused.get(case.split(":")[0]):
+        refusal = opened.catalog.refused.get(case.split(":")[0])
+        if refusal and self._is_planned(commit, case):
             record = self._refused_record(case, str(refusal))
             self._keep(record := stamp(record, opened.tree, (), ORIGIN))
             return record
         return None
+
+    def _is_planned(self, commit: str, case: str) -> bool:
+        return self._plan is None or case in self._plan.get(commit, ())
 
     def _enter(self, commit: str) -> _OpenCommit:
         """Builds all that will be asked for, in parallel, and verifies its check shapes."""
@@ -109,6 +123,7 @@ class Session:
             or case.name in self._selected
             or (not case.timed and (case.kernel, case.variant) in variants)
         ]
+        wanted = [case for case in wanted if self._is_planned(commit, case.name)]
         for kernel, refusal in catalog.refused.items():
             if everything or any(kernel == selected for selected, _ in variants):
                 self.failures[commit][kernel] = str(refusal)
@@ -133,9 +148,11 @@ class Session:
         return record
 
     def _new_or_reused(self, prepared: Prepared, round_number: int) -> Record:
-        if not (self._reuse and isinstance(prepared, Ready) and prepared.case.timed):
+        if not (self._reuse and isinstance(prepared, Ready)):
             return self._site.measure(prepared, self.options)
-        key = (prepared.case.name, prepared.fingerprint, round_number)
+        breaches = prepared.breaches if isinstance(prepared, ReadyKernel) else ()
+        case = prepared.case
+        key = (case.name, case.timed, prepared.fingerprint, breaches, round_number)
         if first := self._measured.get(key):
             return replace(first, id=uuid.uuid4().hex, reused_from=first.id)
         self._measured[key] = self._site.measure(prepared, self.options)

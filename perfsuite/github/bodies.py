@@ -31,6 +31,10 @@ def key_of(body: str | None) -> str | None:
     return unquote(found[1]) if found else None
 
 
+def text_of(body: str | None) -> str:
+    return _MARKER.sub("", body or "", count=1).strip()
+
+
 def reads_the_same(stored: str | None, wanted: str) -> bool:
     """An edit in the browser changes the line ends."""
     return (stored or "").strip().splitlines() == wanted.splitlines()

@@ -33,7 +33,8 @@ _MOST_REDIRECTS = 5
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _REMEDIES = {
     401: "Check GITHUB_TOKEN.",
-    403: "Check the job's `permissions`: it needs `issues: write` or `pull-requests: write`.",
+    403: "Check the job's `permissions`: it needs `issues: write`, `pull-requests: write` "
+    "or `statuses: write`.",
     404: "Check GITHUB_REPOSITORY, and that the token may see it.",
     410: "Check that the repository has issues turned on.",
 }
@@ -121,6 +122,10 @@ class GitHub:
         content: Json = self._request("PATCH", f"{self._repository_url}/{path}", changes).content
         return content
 
+    def post(self, path: str, content: Mapping[str, object]) -> None:
+        """For what does no harm if it is done twice."""
+        self._request("POST", f"{self._repository_url}/{path}", content, may_repeat=True)
+
     def delete(self, path: str) -> None:
         """It may be gone already."""
         try:
@@ -168,14 +173,16 @@ class GitHub:
                 raise
         return self._app_account  # an app's token, as a job's own is, may not ask who it is
 
-    def _request(self, method: str, url: str, content: object = None) -> _Reply:
+    def _request(
+        self, method: str, url: str, content: object = None, *, may_repeat: bool = False
+    ) -> _Reply:
         what = f"{method} {urlsplit(url).path}"
         waited_s = 0.0
         for attempt in range(_ATTEMPTS):
             try:
                 reply = self._send(method, url, content)
             except _UncertainError:
-                if method == "POST" or attempt == _ATTEMPTS - 1:
+                if (method == "POST" and not may_repeat) or attempt == _ATTEMPTS - 1:
                     raise
                 self._sleep(2**attempt)
                 continue

@@ -1,8 +1,8 @@
 """One issue for each key, found again by its label, its author and its hidden marker."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from perfsuite.github.bodies import key_of, marked, reads_the_same
+from perfsuite.github.bodies import key_of, marked, reads_the_same, text_of
 from perfsuite.github.client import GitHub, GitHubError, Json
 
 DEFAULT_LABEL = "perfsuite"
@@ -14,6 +14,7 @@ class Issue:
     number: int
     url: str
     is_open: bool
+    text: str = field(default="", compare=False)
 
 
 class Issues:
@@ -99,4 +100,6 @@ class Issues:
 
 
 def _parse(issue: Json) -> Issue:
-    return Issue(issue["number"], issue["html_url"], issue["state"] == "open")
+    return Issue(
+        issue["number"], issue["html_url"], issue["state"] == "open", text_of(issue["body"])
+    )

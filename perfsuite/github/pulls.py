@@ -1,9 +1,17 @@
 """Pull requests, and the one comment that we keep on each."""
 
 from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import quote
 
 from perfsuite.github.bodies import key_of, marked, reads_the_same
 from perfsuite.github.client import GitHub, Json
+
+# In a review's text, it lets that commit run without approving the change itself.
+RUN_REQUEST = "/perfsuite run"
+STATUS_CONTEXT = "perfsuite"
+StatusState = Literal["success", "failure", "error", "pending"]
+_DESCRIPTION_LIMIT = 140  # characters: GitHub answers 422 to more
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,26 @@ def pull_requests_at(github: GitHub, head_commit: str) -> list[PullRequest]:
     return [pull for pull in pulls if pull.head_commit == head_commit]
 
 
+def is_approved(github: GitHub, number: int, commit: str) -> bool:
+    """Whether someone with write access, in a review of that very commit, let it run."""
+    reviewers: dict[str, bool] = {}
+    for review in github.each(f"pulls/{number:d}/reviews"):  # oldest first: the last word holds
+        if review["commit_id"] != commit or not review["user"]:
+            continue
+        lines = [line.strip() for line in (review["body"] or "").splitlines()]
+        is_request = review["state"] not in ("DISMISSED", "PENDING") and RUN_REQUEST in lines
+        if is_request or review["state"] in ("APPROVED", "CHANGES_REQUESTED"):
+            reviewers[review["user"]["login"]] = is_request or review["state"] == "APPROVED"
+    return any(_may_write(github, login) for login, allows in reviewers.items() if allows)
+
+
+def set_status(
+    github: GitHub, commit: str, state: StatusState, description: str, url: str | None
+) -> None:
+    status = {"context": STATUS_CONTEXT, "state": state, "target_url": url}
+    github.post(f"statuses/{commit}", status | {"description": description[:_DESCRIPTION_LIMIT]})
+
+
 def keep_comment(github: GitHub, number: int, text: str, key: str = "verdict") -> str:
     """Creates the comment, or updates it if the text differs. Gives its URL."""
     path = f"issues/{number:d}/comments"
@@ -45,6 +73,12 @@ def keep_comment(github: GitHub, number: int, text: str, key: str = "verdict") -
     for extra in extras:
         github.delete(f"issues/comments/{extra['id']}")
     return str(kept["html_url"])
+
+
+def _may_write(github: GitHub, login: str) -> bool:
+    """Anyone can review a public repository, and a member of its organisation may only read."""
+    access = github.get(f"collaborators/{quote(login, safe='')}/permission")
+    return access["permission"] in ("admin", "write")  # `maintain` reads as `write`
 
 
 def _parse(pull: Json) -> PullRequest:

@@ -1,0 +1,72 @@
+"""The fleet's file: which runner measures which shard of which arch."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from perfsuite.errors import InputError
+from perfsuite.model.archs import Platform, platform_of
+from perfsuite.model.options import DeviceChoice
+from perfsuite.model.shards import MOST_SHARDS, Shard
+from perfsuite.settings.strict_toml import StrictModel, parse_toml, validate
+from perfsuite.workflows.init import FLEET_FILE
+
+_DEVICES = {Platform.AMD: DeviceChoice.HIP, Platform.NVIDIA: DeviceChoice.CUDA}
+
+
+class _FleetFile(StrictModel):
+    runners: dict[str, list[Annotated[str, Field(min_length=1)]]]
+
+
+@dataclass(frozen=True)
+class Post:
+    """One shard of one arch, and the label of the runner that always measures it."""
+
+    arch: str
+    shard: Shard
+    label: str
+
+    def __str__(self) -> str:
+        return f"{self.arch} shard {self.shard}"
+
+    @property
+    def name(self) -> str:
+        """Fit for a file or an artifact."""
+        return f"{self.arch}-{self.shard.number}"
+
+    def matrix_entry(self) -> dict[str, str]:
+        platform = platform_of(self.arch) or Platform.CPU
+        return {
+            "name": self.name,
+            "arch": self.arch,
+            "shard": str(self.shard),
+            "label": self.label,
+            "device": _DEVICES.get(platform, DeviceChoice.CPU),
+        }
+
+
+def read_fleet(root: Path) -> list[Post]:
+    path = root / FLEET_FILE
+    if not path.is_file():
+        raise InputError(f"{FLEET_FILE} is missing. `perfsuite init` writes it.")
+    runners = validate(parse_toml(path.read_bytes(), FLEET_FILE), FLEET_FILE, _FleetFile).runners
+    for arch, labels in runners.items():
+        if not re.fullmatch(r"\w[\w.+-]*", arch, re.ASCII):
+            raise InputError(f"{FLEET_FILE}: runners: {arch!r} is not the name of an arch.")
+        if repeated := [label for label, count in Counter(labels).items() if count > 1]:
+            raise InputError(
+                f"{FLEET_FILE}: runners.{arch}: {repeated[0]!r} is listed twice. "
+                "Give each shard the label of a runner of its own."
+            )
+    posts = [
+        Post(arch, Shard(number, len(labels)), label)
+        for arch, labels in runners.items()
+        for number, label in enumerate(labels, 1)
+    ]
+    if len(posts) > MOST_SHARDS:
+        raise InputError(f"{FLEET_FILE}: GitHub runs at most {MOST_SHARDS} jobs in a matrix.")
+    return posts

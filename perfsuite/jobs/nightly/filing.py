@@ -1,0 +1,58 @@
+"""Keeps GitHub's issues in step with the history: one for each finding, closed when it ends."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from perfsuite.github.issues import Issue, Issues
+from perfsuite.history.analysis import History
+from perfsuite.history.documents import Sighting, read_triage
+from perfsuite.history.findings import Finding
+from perfsuite.report import issues as wording
+from perfsuite.store.store import Store
+
+_KEY_PREFIX = "finding:"
+# A first night over a long history must not flood the tracker. The rest follow, gravest first.
+MOST_NEW_ISSUES = 10
+
+
+def file_issues(issues: Issues, store: Store, history: History) -> Iterator[tuple[str, Issue]]:
+    """Yields each finding's id with its issue. Only findings whose ids are stored get one."""
+    sightings = (document for document in read_triage(store) if isinstance(document, Sighting))
+    ever_seen = {anchor.id for sighting in sightings for anchor in sighting.anchors}
+    filed: dict[str, dict[str, Issue]] = defaultdict(dict)
+    for key, issue in sorted(issues.by_key().items(), key=lambda pair: pair[1].number):
+        name = key.removeprefix(_KEY_PREFIX)
+        if name in history.aliases:
+            filed[history.aliases[name]][key] = issue
+        elif name in ever_seen and issue.is_open:
+            issues.close(key, wording.closed_text(wording.REWRITTEN, issue.text))
+
+    new = [f.id for f in history.findings if _deserves_issue(f) and f.id not in filed]
+    for finding in history.findings:
+        if finding.id in new[:MOST_NEW_ISSUES]:
+            yield finding.id, _keep_open(issues, _KEY_PREFIX + finding.id, finding, history)
+        elif finding.id in filed:
+            yield finding.id, _update(issues, filed[finding.id], finding, history)
+
+
+def _deserves_issue(finding: Finding) -> bool:
+    return finding.is_stored and wording.is_established(finding)
+
+
+def _update(issues: Issues, own: dict[str, Issue], finding: Finding, history: History) -> Issue:
+    """Runners that named one finding differently have each filed it. The oldest issue stays."""
+    (key, issue), *others = own.items()
+    for other_key, other in others:
+        if other.is_open:
+            duplicate = f"a duplicate of #{issue.number}"
+            issues.close(other_key, wording.closed_text(duplicate, other.text))
+    if issue.is_open and not finding.needs_attention:
+        return issues.close(key, wording.closed_text(wording.ending(finding), issue.text)) or issue
+    # One that a person closed stays closed.
+    if issue.is_open or (_deserves_issue(finding) and wording.was_closed_by_us(issue.text)):
+        return _keep_open(issues, key, finding, history)
+    return issue
+
+
+def _keep_open(issues: Issues, key: str, finding: Finding, history: History) -> Issue:
+    return issues.keep_open(key, wording.issue_title(finding), wording.issue_text(finding, history))

@@ -1,0 +1,76 @@
+"""Measures a shard's backlog on one arch, and accounts for what came of it."""
+
+from collections.abc import Sequence
+
+from perfsuite.git.repository import Repository
+from perfsuite.jobs.nightly.asv_run import AsvRun, run_asv
+from perfsuite.jobs.nightly.backlog import Backlog, find_backlog, recorded_cases
+from perfsuite.jobs.nightly.deadline import OutOfTime, until
+from perfsuite.jobs.nightly.log import Night
+from perfsuite.jobs.nightly.request import Request
+from perfsuite.model.archs import Target
+from perfsuite.model.record import Status
+from perfsuite.store.store import Store
+from perfsuite.workflows.progress import Progress
+
+_MORE_TIME = "Raise --budget, or add a shard."
+
+
+def measure_backlog(
+    repository: Repository,
+    store: Store,
+    request: Request,
+    commits: Sequence[str],
+    target: Target,
+    night: Night,
+    earlier: Sequence[Night],
+    deadline: float,
+    progress: Progress,
+) -> list[str]:
+    """Fills `night` in. Returns why any manifest of the tip is refused."""
+    try:
+        with until(deadline):
+            backlog = find_backlog(
+                repository, store, commits, target, night.runner, request.shard, earlier
+            )
+    except OutOfTime:
+        night.problems.append(f"The time ran out before anything was measured. {_MORE_TIME}")
+        return []
+    night.settled = backlog.settled
+    if not (backlog.tip_can_be_timed or (backlog.refusals and backlog.plan[night.tip])):
+        night.problems.append(
+            f"Shard {night.shard} has no case to time on {night.arch} at {night.tip[:10]}. "
+            f"`perfsuite list --arch {night.arch}` shows the cases."
+        )
+        return backlog.refusals
+    settings = {
+        "PERFSUITE_DEVICE": request.device,
+        "PERFSUITE_ARCH": night.arch,
+        "PERFSUITE_RUNNER": night.runner,
+    }
+    run = run_asv(repository, store, backlog.plan, settings, deadline, progress)
+    _account(store, backlog, run, night)
+    return backlog.refusals
+
+
+def _account(store: Store, backlog: Backlog, run: AsvRun, night: Night) -> None:
+    recorded = recorded_cases(store, night.arch, night.runner, list(backlog.plan), since=night.at)
+    missing = {
+        commit: sum(name not in recorded[commit] for name in names)
+        for commit, names in backlog.plan.items()
+    }
+    night.measured = [commit for commit, count in missing.items() if not count]
+    night.stalled = [commit for commit in run.begun if not recorded[commit]]
+    night.commits_left = len(backlog.plan) - len(night.measured)
+    night.tip_is_complete = not missing[night.tip]
+    night.tip_cases = sum(s is Status.PASS or s.is_failure for s in recorded[night.tip].values())
+
+    ending = "\n".join(run.last_lines)
+    if not night.tip_is_complete:
+        why = f"The time ran out. {_MORE_TIME}" if run.ran_out_of_time else f"asv said:\n{ending}"
+        count = f"{missing[night.tip]:,} of {len(backlog.plan[night.tip]):,}"
+        night.problems.append(f"{count} case(s) of the tip have no result on {night.arch}. {why}")
+    elif not night.tip_cases:
+        night.problems.append(f"No case ran at the tip on {night.arch}.")
+    elif len(run.begun) < len(backlog.plan) and not run.ran_out_of_time:
+        night.problems.append(f"asv stopped early on {night.arch}:\n{ending}")

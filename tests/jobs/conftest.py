@@ -1,0 +1,16 @@
+import pytest
+
+from tests.github_stand_in import GitHubStandIn
+
+
+@pytest.fixture(autouse=True)
+def outside_actions(monkeypatch):
+    """Our own CI's token and summary are not for these jobs."""
+    for name in ("TOKEN", "API_URL", "SERVER_URL", "ACTIONS", "OUTPUT", "STEP_SUMMARY"):
+        monkeypatch.delenv(f"GITHUB_{name}", raising=False)
+
+
+@pytest.fixture
+def server():
+    with GitHubStandIn() as server:
+        yield server

@@ -1,0 +1,158 @@
+"""What goes wrong on a runner loses nothing, repeats nothing, and is never green."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from perfsuite.jobs.nightly.log import read_nights
+from perfsuite.store.store import Store
+from tests.scratch import ScratchRepo
+from tests.team import command_files, level
+
+SIZES = (1, 2)
+
+
+def stored(repo):
+    records = Store(repo.root / ".perfsuite").records()
+    return Counter((record.commit, record.shape["N"]) for record in records)
+
+
+def hanging(marker):
+    """The second case hangs, and leaves its process id, unless the marker is there already."""
+    return f'if [ "$N" = 2 ] && [ ! -e "{marker}" ]; then echo $$ > "{marker}"; exec sleep 100; fi'
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
+    except OSError:
+        return True
+
+
+def interrupt(repo, marker, number, *arguments):
+    with subprocess.Popen(
+        [sys.executable, "-m", "perfsuite", *arguments],
+        cwd=repo.root,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # A shell's background job would hand an ignored SIGINT down.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        wait_for(lambda: marker.exists() and marker.read_text())
+        os.killpg(process.pid, number)
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode in (-number, 128 + number)
+    return int(marker.read_text())
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT], ids=["kill -9", "Ctrl-C"])
+def test_an_interrupted_run_keeps_what_it_measured(repo, tmp_path, number):
+    marker = tmp_path / "hung"
+    tip = repo.commit(command_files(SIZES) | level(100, then=hanging(marker)))
+    benchmark = interrupt(repo, marker, number, "run")
+    if number == signal.SIGKILL and not has_ended(benchmark):
+        os.kill(benchmark, signal.SIGKILL)  # only a nightly is tethered
+    wait_for(lambda: has_ended(benchmark))
+    assert stored(repo) == {(tip, 1): 1}
+    assert repo.perfsuite("run", "-k", "N=2").code == 0
+    assert stored(repo) == {(tip, 1): 1, (tip, 2): 1}
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT], ids=["kill -9", "Ctrl-C"])
+def test_an_interrupted_night_leaves_no_process_and_the_next_goes_on(repo, tmp_path, number):
+    marker = tmp_path / "hung"
+    oldest = repo.commit(command_files(SIZES) | level(100))
+    cut = repo.commit(level(100, 1, then=hanging(marker)))
+    tip = repo.commit(level(100, 2))
+    benchmark = interrupt(repo, marker, number, "nightly")
+    wait_for(lambda: has_ended(benchmark))
+    assert stored(repo) == {(tip, 1): 1, (tip, 2): 1, (cut, 1): 1}
+
+    assert repo.perfsuite("nightly").code == 0
+    runs = {oldest: 1, cut: 1, tip: 2}  # the tip is measured every night
+    assert stored(repo) == {(commit, size): runs[commit] for commit in runs for size in SIZES}
+
+
+def test_the_budget_holds_against_a_slow_commit(repo, tmp_path):
+    marker = tmp_path / "hung"
+    repo.commit(command_files(SIZES) | level(100))
+    tip = repo.commit(level(100, 1, then=hanging(marker)))
+    began = time.monotonic()
+    done = repo.perfsuite("nightly", "--budget", "8s", "--json")
+    assert time.monotonic() - began < 25  # the case's own limit is 30 s
+    assert done.code == 3
+    assert "time ran out" in done.err
+    assert set(stored(repo)) <= {(tip, 1)}  # being stopped is no crash
+    assert not marker.exists() or has_ended(int(marker.read_text()))
+    assert not read_nights(Store(repo.root / ".perfsuite"))[0].covers_tip
+
+
+def test_a_full_disk_is_no_answer_and_the_next_run_recovers(repo):
+    """A limit on the size of files fails their writing as a full disk does."""
+    tip = repo.commit(command_files(SIZES) | level(100))
+    assert repo.perfsuite("run", "-k", "N=1").code == 0
+    for command in ("run", "nightly"):
+        limited = f'ulimit -f 12; exec "$0" -m perfsuite {command}'
+        done = subprocess.run(
+            ["bash", "-c", limited, sys.executable], cwd=repo.root, capture_output=True, text=True
+        )
+        assert done.returncode == 3, done.stderr
+        assert "File too large" in done.stdout + done.stderr
+        assert stored(repo) == {(tip, 1): 1}
+    assert repo.perfsuite("run", "-k", "N=2").code == 0
+    assert stored(repo) == {(tip, 1): 1, (tip, 2): 1}
+    assert not list((repo.root / ".perfsuite").rglob("*.tmp"))
+
+
+def test_broken_commits_stop_nothing_and_are_measured_once(repo):
+    repo.commit({"README": "before there were kernels"})
+    good = repo.commit(command_files(SIZES) | level(100))
+    crashes = repo.commit(level(100, then="exit 1"))
+    refused = repo.commit({"kernels/bench.toml": "oops = 1"})
+    tip = repo.commit(command_files(SIZES) | level(100))
+    assert [repo.perfsuite("nightly").code for _ in range(2)] == [0, 0]
+    runs = {good: 1, crashes: 1, refused: 1, tip: 2}
+    assert stored(repo) == {(commit, size): runs[commit] for commit in runs for size in SIZES}
+
+
+def test_a_shallow_clone_and_an_unreachable_remote_still_measure(repo, tmp_path):
+    repo.commit(command_files(SIZES) | level(100))
+    tip = repo.commit(level(100, 1))
+    repo.git("clone", "--quiet", "--depth=1", repo.root.as_uri(), tmp_path / "shallow clone")
+    clone = ScratchRepo(tmp_path / "shallow clone")
+    done = clone.perfsuite("nightly", "--remote", tmp_path / "absent.git")
+    assert done.code == 3
+    assert "This clone is shallow" in done.out
+    assert "Nothing is lost" in done.out
+    assert stored(clone) == {(tip, 1): 1, (tip, 2): 1}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "words"),
+    [
+        (["--arch", "gfx950"], 3, "never emulates"),
+        (["--shard", "9/200"], 3, "no case to time"),
+        (["--shard", "0/2"], 2, "is not I/N"),
+        (["--budget", "soon"], 2, "not a length of time"),
+        (["--issues"], 2, "GITHUB_TOKEN"),
+    ],
+)
+def test_a_night_that_cannot_measure_is_not_green(repo, arguments, code, words):
+    repo.commit(command_files(SIZES) | level(100))
+    done = repo.perfsuite("nightly", *arguments)
+    assert (done.code, stored(repo)) == (code, {})
+    assert words in done.out + done.err
