@@ -45,6 +45,8 @@ def read_catalog(tree: Tree, target: Target, sweep: Sweep | None = None) -> Cata
         location = Location(tree, path)
         try:
             kernel = _read_kernel(location)
+            if sweep and sweep.libraries_only and not isinstance(kernel, LibraryBaseline):
+                continue
             archs = kernel.manifest.archs
             catalog.archs.update(set(archs) - {ANY_ARCH})
             if kernel.manifest.threshold is not None:

@@ -19,6 +19,7 @@ Variants = Mapping[str, Mapping[str, Constant]]
 @dataclass(frozen=True)
 class Sweep:
     shapes: Sequence[Shape] | None = None  # in place of each manifest's own
+    libraries_only: bool = False
 
 
 @dataclass(frozen=True)

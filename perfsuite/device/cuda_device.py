@@ -59,6 +59,10 @@ class CudaDevice:
         self._stream = _call(cuda.cuStreamCreate, cuda.CUstream_flags.CU_STREAM_NON_BLOCKING)
         self.sensors = NvidiaSensors(self.info.uuid)
 
+    @property
+    def stream(self) -> Handle:
+        return self._stream
+
     def allocate(self, size_bytes: int) -> int:
         return int(_call(cuda.cuMemAlloc, size_bytes))
 

@@ -95,6 +95,10 @@ class HipDevice:
         if self.info.arch != CPU:
             self.sensors = AmdSensors(str(_call(hip.hipDeviceGetPCIBusId, 32, 0)))
 
+    @property
+    def stream(self) -> Handle:
+        return self._stream
+
     def allocate(self, size_bytes: int) -> int:
         return int(_call(hip.hipMalloc, size_bytes))
 

@@ -53,6 +53,10 @@ class Device(Protocol):
     def activate(self) -> None:
         """Create the context. Until then, the process disturbs nobody who is measuring."""
 
+    @property
+    def stream(self) -> Handle:
+        """For a library to queue its work on, once the device is activated."""
+
     def allocate(self, size_bytes: int) -> int: ...
 
     def free(self, address: int) -> None: ...

@@ -27,9 +27,9 @@ class Bench:
     def trial(
         self, problem: Problem, seed: int, values: InputValues, options: MeasureOptions
     ) -> Trial:
-        return Trial(self.device, self._answer_key(problem, seed, values), options.launch_timeout_s)
+        return Trial(self.device, self.answer_key(problem, seed, values), options.launch_timeout_s)
 
-    def _answer_key(self, problem: Problem, seed: int, values: InputValues) -> AnswerKey:
+    def answer_key(self, problem: Problem, seed: int, values: InputValues) -> AnswerKey:
         name = repr((problem, seed, values))
         key = self._keys.pop(name, None) or make_answer_key(problem, seed, values, self._matmul)
         while (

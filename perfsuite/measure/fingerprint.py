@@ -31,6 +31,8 @@ def kernel_fingerprint(plan: KernelPlan, binary: Binary, options: MeasureOptions
     }
     if plan.claims:  # or a new claim would pass as unchanged, and never be checked
         decisive["claims"] = plan.claims
+    if plan.library:
+        decisive["library"] = binary.compiler
     return _hash(decisive)
 
 

@@ -37,23 +37,35 @@ def judge(
             if not timed:
                 ratio = max(worst_ratio, program.error_ratio)
                 return Outcome(Status.PASS, error_ratio=ratio, work=trial.key.work)
-            floor_us = bench.stopwatch.floor_us(options.cache)
-            bench.device.sensors.read()
+            outcome = time_program(bench, trial, program, plan, options, time.monotonic() - started)
             with rejections_prefixed("in a timed launch,"):
-                warmed_s = time.monotonic() - started
-                samples_us = _sample(bench, trial, program, options, warmed_s, plan.repeatable)
-                telemetry = bench.device.sensors.read()
                 trial.check_memory()
-        outcome = timed_outcome(samples_us, options.method, floor_us)
-        latency_us = trimmed_mean(samples_us)
-        refuse_the_impossible(latency_us, trial.key, plan.problem, bench.device.info, options.cache)
     except Rejected as rejection:
         return rejection.outcome
+    return replace(outcome, error_ratio=max(worst_ratio, program.error_ratio))
+
+
+def time_program(
+    bench: Bench,
+    trial: Trial,
+    program: Program,
+    plan: KernelPlan,
+    options: MeasureOptions,
+    warmed_s: float,
+) -> Outcome:
+    """Its outputs are checked all along. Memory is for the caller to check afterwards."""
+    started = time.monotonic()
+    floor_us = bench.stopwatch.floor_us(options.cache)
+    warmed_s += time.monotonic() - started
+    bench.device.sensors.read()
+    with rejections_prefixed("in a timed launch,"):
+        samples_us = _sample(bench, trial, program, options, warmed_s, plan.repeatable)
+    telemetry, device = bench.device.sensors.read(), bench.device.info
+    refuse_the_impossible(trimmed_mean(samples_us), trial.key, plan.problem, device, options.cache)
     return replace(
-        outcome,
-        error_ratio=max(worst_ratio, program.error_ratio),
+        timed_outcome(samples_us, options.method, floor_us),
         telemetry=telemetry,
-        work=with_bounds(trial.key.work, plan.problem, bench.device.info),
+        work=with_bounds(trial.key.work, plan.problem, device),
     )
 
 

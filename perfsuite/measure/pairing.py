@@ -2,9 +2,10 @@
 
 import random
 import statistics
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from math import log
 from typing import NamedTuple
@@ -22,10 +23,13 @@ from perfsuite.model.build import Binary
 from perfsuite.model.case import CommandPlan, KernelPlan
 from perfsuite.model.options import MeasureOptions
 from perfsuite.stats.estimate import trimmed_mean
+from perfsuite.stats.paired import judge
 
 # Short rounds keep drift out of a ratio, and several launches smooth the timer's tick.
 _ROUND_US_A_SIDE = 2000
 _MOST_LAUNCHES_A_SIDE = 12
+# Six times the fewest that can decide. What is still open then lies close to the threshold.
+_MOST_ROUNDS_UNTIL_DECIDED = 48
 
 
 class Side(IntEnum):
@@ -40,6 +44,14 @@ class Round(NamedTuple):
     @property
     def log_ratio(self) -> float:
         return log(self.new_us / self.old_us)
+
+
+@dataclass(frozen=True)
+class UntilDecided:
+    """In place of a number of rounds: as many as the paired test asks for, within a budget."""
+
+    threshold: float
+    budget_s: float
 
 
 @dataclass(frozen=True)
@@ -69,35 +81,57 @@ def balanced_orders() -> Iterator[tuple[Side, Side]]:
         yield second, first
 
 
-def pair_commands(
-    runner: CommandRunner, plans: Sequence[CommandPlan], options: MeasureOptions, rounds: int
-) -> list[Round] | PairFailure:
-    measured = []
-    try:
-        for _, order in zip(range(rounds), balanced_orders(), strict=False):
-            latency_us = {}
-            for side in order:
-                with _blaming(side):
-                    latency_us[side] = trimmed_mean(runner.run_once(plans[side], options))
-            measured.append(Round(latency_us[Side.OLD], latency_us[Side.NEW]))
-    except _SideFailed as failed:
-        return failed.failure
+def take_rounds(time_round: Callable[[], Round], rounds: int | UntilDecided) -> list[Round]:
+    if isinstance(rounds, int):
+        return [time_round() for _ in range(rounds)]
+    deadline = time.monotonic() + rounds.budget_s
+    measured: list[Round] = []
+    while not measured or time.monotonic() < deadline:
+        judgement = judge([each.log_ratio for each in measured], threshold=rounds.threshold)
+        if not (count := min(judgement.next_rounds, _MOST_ROUNDS_UNTIL_DECIDED - len(measured))):
+            break
+        measured += [time_round() for _ in range(count)]
     return measured
 
 
+def pair_commands(
+    runner: CommandRunner,
+    plans: Sequence[CommandPlan],
+    options: MeasureOptions,
+    rounds: int | UntilDecided,
+) -> list[Round] | PairFailure:
+    orders = balanced_orders()
+
+    def time_round() -> Round:
+        latency_us = {}
+        for side in next(orders):
+            with _blaming(side):
+                latency_us[side] = trimmed_mean(runner.run_once(plans[side], options))
+        return Round(latency_us[Side.OLD], latency_us[Side.NEW])
+
+    try:
+        return take_rounds(time_round, rounds)
+    except _SideFailed as failed:
+        return failed.failure
+
+
 def pair_kernels(
-    bench: Bench, sides: Sequence[tuple[KernelPlan, Binary]], options: MeasureOptions, rounds: int
+    bench: Bench,
+    sides: Sequence[tuple[KernelPlan, Binary]],
+    options: MeasureOptions,
+    rounds: int | UntilDecided,
 ) -> list[Round] | PairFailure:
     """The worker's job. The sides share their buffers, unless they solve different problems."""
     problems = [plan.problem for plan, _ in sides]
+    old, new = (replace(problem, intermediates=()) for problem in problems)  # only a tolerance
     try:
         with ExitStack() as stack:
             trials = [
                 stack.enter_context(bench.trial(problem, TIMED_SEED, options.inputs, options))
-                for problem in (problems[:1] if problems[0] == problems[1] else problems)
+                for problem in (problems[:1] if old == new else problems)
             ]
             pair = _KernelPair(bench, (trials[0], trials[-1]), sides, options)
-            measured = [pair.time_round() for _ in range(rounds)]
+            measured = take_rounds(pair.time_round, rounds)
             pair.check_afterwards(measured)
             return measured
     except _SideFailed as failed:
@@ -120,7 +154,8 @@ class _KernelPair:
         self._programs: list[Program] = []
         for side in Side:
             with _blaming(side):
-                self._programs.append(trials[side].load(*sides[side]))
+                key = bench.answer_key(self._plans[side].problem, TIMED_SEED, options.inputs)
+                self._programs.append(trials[side].load(*sides[side], key))
                 trials[side].verify(self._programs[side])
         self._is_gpu = bench.device.info.arch != CPU
         self._launches = 1

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from perfsuite.inspection.budgets import breaches
 from perfsuite.inspection.resources import case_resources
 from perfsuite.measure.arguments import mismatch
+from perfsuite.measure.baselines import library_binary
 from perfsuite.measure.fingerprint import command_fingerprint, kernel_fingerprint
 from perfsuite.measure.outcome import Outcome
 from perfsuite.model.build import Binary, BuildFailure, BuildSpec
@@ -20,6 +21,8 @@ _LONGEST_LOG = 4000
 
 @dataclass(frozen=True)
 class ReadyKernel:
+    """A library baseline is one too: see `baselines`."""
+
     case: Case
     plan: KernelPlan
     binary: Binary
@@ -60,18 +63,23 @@ def prepare(
     options: MeasureOptions,
     compiler: str | None = None,
     on_built: Callable[[], None] = lambda: None,
+    library_version: Callable[[str], str | None] = lambda _: None,
 ) -> list[Prepared]:
     """The cases must be of one arch."""
     built = {}
     plans = [case.plan for case in cases if isinstance(case.plan, KernelPlan)]
     plans += [twin.plan for plan in plans for twin in plan.twins]
-    if specs := [plan.build for plan in plans]:
+    if specs := [plan.build for plan in plans if not plan.library]:
         for spec, result in Builder(cases[0].arch, compiler=compiler).build_all(specs):
             built[spec] = result
             on_built()
 
     def prepared(case: Case) -> Prepared:
         match case.plan:
+            case KernelPlan(library=str(library)) as plan:
+                binary = library_binary(library, case.arch, library_version(library))
+                fingerprint = kernel_fingerprint(plan, binary, options)
+                return ReadyKernel(case, plan, binary, fingerprint, Resources())
             case KernelPlan() as plan:
                 return _judge_build(case, plan, built, options)
             case CommandPlan() as plan:

@@ -59,3 +59,19 @@ class Program:
     def launch(self) -> None:
         for queue in self.launches:
             queue()
+
+
+class LibraryProgram(Program):
+    """The library keeps its own code, so there is nothing to load."""
+
+    def __init__(
+        self, device: Device, call: Callable[[], None], poisoned: Sequence[OutputBuffer]
+    ) -> None:
+        super().__init__(device, b"", (), poisoned)
+        self.launches = [call]
+
+    def load(self) -> None:
+        pass
+
+    def unload(self) -> None:
+        pass

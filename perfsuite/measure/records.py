@@ -43,7 +43,7 @@ def make_record(
             return replace(
                 record,
                 fingerprint=prepared.fingerprint,
-                binary=prepared.binary.key,
+                binary=prepared.binary.key or None,  # a library has none
                 resources=prepared.resources,
                 machine=replace(machine, compiler=prepared.binary.compiler),
             )

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 
 from perfsuite.errors import InputError
+from perfsuite.measure.baselines import library_version
 from perfsuite.measure.claims import check_claims
 from perfsuite.measure.commands import CommandRunner
 from perfsuite.measure.emulation import Emulator
+from perfsuite.measure.heat import Finish, Starter, run_heat
 from perfsuite.measure.judge import judge
 from perfsuite.measure.outcome import Outcome
-from perfsuite.measure.pairing import PairFailure, Round, pair_commands, pair_kernels
+from perfsuite.measure.pairing import PairFailure, Round, UntilDecided, pair_commands, pair_kernels
 from perfsuite.measure.prepare import (
     Prepared,
     Ready,
@@ -43,6 +45,7 @@ class Site:
         self._compiler = compiler
         self._emulator = Emulator(arch, worker)
         self._commands = CommandRunner()
+        self._library_versions: dict[str, str | None] = {}
 
     def __str__(self) -> str:
         if self.is_emulated:
@@ -61,7 +64,7 @@ class Site:
         on_built: Callable[[], None] = lambda: None,
     ) -> list[Prepared]:
         self._emulator.expect(cases)
-        return prepare(cases, options, compiler or self._compiler, on_built)
+        return prepare(cases, options, compiler or self._compiler, on_built, self._library_version)
 
     def measure(self, prepared: Prepared, options: MeasureOptions, *, timed: bool = True) -> Record:
         """Verify the case, its budgets and its claims. Time it unless it or the caller says no."""
@@ -72,6 +75,13 @@ class Site:
         except InputError as error:
             raise InputError(f"{prepared.case.files[0]}: {error}") from None
         return self.record(prepared, outcome)
+
+    def heat(self, starters: Sequence[Starter], options: MeasureOptions) -> list[Finish] | None:
+        """Many contestants at once. None if one spoilt it for all: `measure` then tells which."""
+        try:
+            return self.worker.call(run_heat, starters, options)
+        except (WorkerLost, InputError):
+            return None
 
     def record(self, prepared: Prepared, outcome: Outcome) -> Record:
         evidence = Evidence.EMULATED if self.is_emulated else Evidence.DEVICE
@@ -84,7 +94,7 @@ class Site:
         return not self.is_emulated and type(old) is type(new)
 
     def pair(
-        self, old: Ready, new: Ready, options: MeasureOptions, rounds: int
+        self, old: Ready, new: Ready, options: MeasureOptions, rounds: int | UntilDecided
     ) -> list[Round] | PairFailure:
         """`worker.close()` beforehand gets these rounds a fresh process."""
         match old, new:
@@ -98,6 +108,14 @@ class Site:
                     return PairFailure(None, _lost_outcome(lost, options))
         raise ValueError(f"{new.case.name} cannot be paired on {self}")
 
+    def _library_version(self, name: str) -> str | None:
+        if self.device and name not in self._library_versions:
+            try:
+                self._library_versions[name] = self.worker.call(library_version, name)
+            except WorkerLost:  # as it will be by each of its cases, which will say how
+                self._library_versions[name] = None
+        return self._library_versions.get(name)
+
     def _run(self, prepared: Prepared, options: MeasureOptions, timed: bool) -> Outcome:
         match prepared:
             case Stopped():
@@ -106,6 +124,8 @@ class Site:
                 return Outcome(Status.UNCHECKED, "a command cannot be emulated")
             case ReadyCommand():
                 return self._commands.judge(prepared.plan, options, timed)
+            case ReadyKernel() if prepared.plan.library and self.is_emulated:
+                return Outcome(Status.UNCHECKED, "a library cannot be emulated")
             case ReadyKernel():
                 return over_budget(prepared) or self._run_kernel(prepared, options, timed)
 

@@ -5,15 +5,17 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from perfsuite.device.libraries import LibraryDeclines, open_library
 from perfsuite.device.protocol import Device, DeviceError
 from perfsuite.errors import InputError, suggest
 from perfsuite.measure.arguments import mismatch, pack, pointer_bytes
+from perfsuite.measure.baselines import LOADING_LIMIT_S, as_blas_gemm
 from perfsuite.measure.buffers import GuardedBuffer, InputBuffer, OutputBuffer
 from perfsuite.measure.outcome import Rejected
-from perfsuite.measure.program import Call, Program
+from perfsuite.measure.program import Call, LibraryProgram, Program
 from perfsuite.measure.watchdog import time_limit
 from perfsuite.model.build import Binary
-from perfsuite.model.case import KernelPlan, Workspace
+from perfsuite.model.case import KernelPlan, Problem, Workspace
 from perfsuite.model.record import Status
 from perfsuite.ops.answer_key import AnswerKey
 from perfsuite.ops.operation import numpy_dtype
@@ -31,6 +33,7 @@ class Trial:
         self._cleanup = ExitStack()
         self._guarded: list[GuardedBuffer] = []
         self._shared_workspaces: dict[Workspace, OutputBuffer] = {}
+        self._own_keys: dict[Program, AnswerKey] = {}
         self._outputs = {
             name: self._own(OutputBuffer(device, name, output.dtype, output.values.size))
             for name, output in key.outputs.items()
@@ -47,7 +50,29 @@ class Trial:
         if not isinstance(error, DeviceError):
             self._cleanup.close()
 
-    def load(self, plan: KernelPlan, binary: Binary) -> Program:
+    def load(self, plan: KernelPlan, binary: Binary, key: AnswerKey | None = None) -> Program:
+        """`key` is for a program with the trial's inputs, but a tolerance of its own."""
+        if plan.library:
+            program = self._load_library(plan.library, plan.problem)
+        else:
+            program = self._load_kernel(plan, binary)
+        if key:
+            self._own_keys[program] = key
+        return program
+
+    def _load_library(self, name: str, problem: Problem) -> Program:
+        addresses = {each.name: each.address for each in (*self._inputs, *self._outputs.values())}
+        try:
+            with time_limit(LOADING_LIMIT_S):
+                call = open_library(self._device, name).bind(as_blas_gemm(problem, addresses))
+                call()  # the first may load code or allocate, which a held stream would block
+        except LibraryDeclines as refusal:
+            raise Rejected(Status.UNSUPPORTED, str(refusal)) from None
+        with time_limit(self._launch_timeout_s):
+            self._device.synchronize()
+        return LibraryProgram(self._device, call, list(self._outputs.values()))
+
+    def _load_kernel(self, plan: KernelPlan, binary: Binary) -> Program:
         workspaces = {workspace: self._workspace(workspace) for workspace in plan.workspaces}
         owned = (*self._inputs, *self._outputs.values(), *workspaces.values())
         pointers = {buffer.name: pointer_bytes(buffer.address) for buffer in owned}
@@ -85,7 +110,7 @@ class Trial:
         for name, content in outputs.items():
             if program.passed_outputs and np.array_equal(content, program.passed_outputs[name]):
                 continue
-            expected = self.key.outputs[name]
+            expected = self._own_keys.get(program, self.key).outputs[name]
             actual = content.view(numpy_dtype(expected.dtype)).reshape(expected.values.shape)
             grade = expected.grade(actual)
             if grade.complaint:

@@ -1,0 +1,122 @@
+"""hipBLAS and hipBLASLt, through the `libraries` extra of hip-python 10."""
+
+import ctypes
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from rocm.bindings import hip, hipblas, hipblaslt
+
+from perfsuite.device.libraries import BlasGemm, Matrix, no_algorithm
+from perfsuite.device.protocol import Device, DeviceError
+
+# hipBLASLt passes over the algorithms that need more than it is given, so this is generous.
+_LT_WORKSPACE_BYTES = 128 << 20
+_TYPES = {
+    "f32": hip.hipDataType.HIP_R_32F,
+    "f16": hip.hipDataType.HIP_R_16F,
+    "bf16": hip.hipDataType.HIP_R_16BF,
+    "fp8": hip.hipDataType.HIP_R_8F_E4M3,
+    "bf8": hip.hipDataType.HIP_R_8F_E5M2,
+    "fp8_fnuz": hip.hipDataType.HIP_R_8F_E4M3_FNUZ,
+    "bf8_fnuz": hip.hipDataType.HIP_R_8F_E5M2_FNUZ,
+}
+_TRANSPOSED = hipblas.hipblasOperation_t.HIPBLAS_OP_T
+_AS_IT_IS = hipblas.hipblasOperation_t.HIPBLAS_OP_N
+_COMPUTE_32F = hipblas.hipblasComputeType_t.HIPBLAS_COMPUTE_32F
+_ONE, _ZERO = ctypes.c_float(1), ctypes.c_float(0)
+_ALPHA, _BETA = ctypes.addressof(_ONE), ctypes.addressof(_ZERO)
+
+
+def _call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
+    status, *results = function(*arguments)
+    if status.name in ("HIPBLAS_STATUS_NOT_SUPPORTED", "HIPBLAS_STATUS_ARCH_MISMATCH"):
+        raise no_algorithm("hipBLASLt" if "Lt" in function.__name__ else "hipBLAS")
+    if status.name != "HIPBLAS_STATUS_SUCCESS":
+        raise DeviceError(f"{function.__name__} returned {status.name}")
+    return results[0] if results else None
+
+
+class Hipblas:
+    """It manages a workspace of its own."""
+
+    def __init__(self, device: Device) -> None:
+        self._handle = _call(hipblas.hipblasCreate)
+        _call(hipblas.hipblasSetStream, self._handle, device.stream)
+        if hipblas.has_symbol("hipblasGetProperty"):
+            parts = (
+                _call(hipblas.hipblasGetProperty, hipblas.hipblasLibraryProperty_t[name])
+                for name in (
+                    "HIPBLAS_MAJOR_VERSION",
+                    "HIPBLAS_MINOR_VERSION",
+                    "HIPBLAS_PATCH_LEVEL",
+                )
+            )
+            self.version = ".".join(map(str, parts))
+        else:  # older releases do not say, but are released with the runtime
+            self.version = f"of {device.info.runtime}"
+
+    def bind(self, gemm: BlasGemm) -> Callable[[], None]:
+        left, right, product = (
+            (matrix.address, _TYPES[matrix.dtype], matrix.rows)
+            for matrix in (gemm.left, gemm.right, gemm.product)
+        )
+        problem = (_TRANSPOSED, _AS_IT_IS, *gemm.sizes, _ALPHA, *left, *right, _BETA, *product)
+        algorithm = hipblas.hipblasGemmAlgo_t.HIPBLAS_GEMM_DEFAULT
+        return lambda: _call(hipblas.hipblasGemmEx, self._handle, *problem, _COMPUTE_32F, algorithm)
+
+
+class HipblasLt:
+    """It runs the first choice of the library's heuristic, as frameworks do."""
+
+    def __init__(self, device: Device) -> None:
+        self._stream = device.stream
+        self._handle = _call(hipblaslt.hipblasLtCreate)
+        number = _call(hipblaslt.hipblasLtGetVersion, self._handle)
+        self.version = f"{number // 100_000}.{number // 100 % 1000}.{number % 100}"
+        self._workspace = (device.allocate(_LT_WORKSPACE_BYTES), _LT_WORKSPACE_BYTES)
+
+        self._operation = _call(hipblaslt.hipblasLtMatmulDescCreate, _COMPUTE_32F, _TYPES["f32"])
+        attributes = hipblaslt.hipblasLtMatmulDescAttributes_t
+        for attribute, way in (
+            (attributes.HIPBLASLT_MATMUL_DESC_TRANSA, _TRANSPOSED),
+            (attributes.HIPBLASLT_MATMUL_DESC_TRANSB, _AS_IT_IS),
+        ):
+            setter = hipblaslt.hipblasLtMatmulDescSetAttribute
+            _set(setter, self._operation, attribute, ctypes.c_int32(way.value))
+
+        self._preference = _call(hipblaslt.hipblasLtMatmulPreferenceCreate)
+        preferences = hipblaslt.hipblasLtMatmulPreferenceAttributes_t
+        _set(
+            hipblaslt.hipblasLtMatmulPreferenceSetAttribute,
+            self._preference,
+            preferences.HIPBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+            ctypes.c_uint64(_LT_WORKSPACE_BYTES),
+        )
+
+    def bind(self, gemm: BlasGemm) -> Callable[[], None]:
+        left, right, product = map(_operand, (gemm.left, gemm.right, gemm.product))
+        layouts = (left[1], right[1], product[1], product[1])
+        choice = hipblaslt.hipblasLtMatmulHeuristicResult_t()
+        context = (self._handle, self._operation)
+        heuristic = hipblaslt.hipblasLtMatmulAlgoGetHeuristic
+        if not _call(heuristic, *context, *layouts, self._preference, 1, choice):
+            raise no_algorithm("hipBLASLt")
+        problem = (*context, _ALPHA, *left, *right, _BETA, *product, *product)
+        return lambda: _call(
+            hipblaslt.hipblasLtMatmul, *problem, choice.algo, *self._workspace, self._stream
+        )
+
+
+def _set(setter: Callable[..., Any], owner: object, attribute: object, value: Any) -> None:
+    _call(setter, owner, attribute, ctypes.addressof(value), ctypes.sizeof(value))
+
+
+def _operand(matrix: Matrix) -> tuple[int, Any]:
+    return matrix.address, _layout(matrix.dtype, matrix.rows, matrix.columns)
+
+
+@cache
+def _layout(dtype: str, rows: int, columns: int) -> Any:
+    """Kept for the life of the process, so none needs destroying."""
+    return _call(hipblaslt.hipblasLtMatrixLayoutCreate, _TYPES[dtype], rows, columns, rows)

@@ -1,0 +1,160 @@
+"""What `tune` shows: the winners, how they are spread, and where we are furthest behind."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from perfsuite.model.names import shape_text
+from perfsuite.model.tuning import Contest, Duel, Entrant, Role, Score, Tuning
+from perfsuite.report.output import format_latency, print_table, say
+
+_FURTHEST_SHOWN = 10
+_LINES_NAMED = 8
+_OWN_MEANS = "*"
+
+
+def print_tuning(tuning: Tuning) -> None:
+    if decided := [contest for contest in tuning.contests if contest.winners]:
+        _print_contests(decided)
+        _print_distribution(decided)
+        _print_score(decided, tuning.threshold)
+        _print_furthest_behind(decided)
+    _print_untimed(tuning.contests)
+    _print_unserved(tuning)
+    _print_stale(tuning)
+    if decided:
+        say(
+            f"\nVariants timed: {tuning.variants}, by {tuning.method}. "
+            f"Cases ruled out before building: {tuning.pruned}."
+        )
+    if any(e.role is Role.COMMAND and e.latency_us for c in decided for e in c.entrants):
+        say(
+            f"{_OWN_MEANS} A command: timed and checked by its own means, and not paired with ours."
+        )
+
+
+def _print_contests(contests: Sequence[Contest]) -> None:
+    has_several_archs = len({contest.arch for contest in contests}) > 1
+    rows = []
+    for contest in contests:
+        best, *tied = (_entrant(contest, name) for name in contest.winners)
+        row = [_problem(contest) + (f" on {contest.arch}" if has_several_archs else "")]
+        row += [_marked(best), format_latency(best.latency_us)]
+        duel = contest.against_rival
+        row += [*_rival_cells(contest, duel), duel.result] if duel else ["-"] * 4
+        rows.append([*row, ", ".join(map(_marked, tied))])
+    headers = ("problem", "winner", "latency", "best rival", "its latency", "ours/rival", "we")
+    print_table((*headers, "winner ties with"), rows, right=(headers[2], *headers[4:6]))
+
+
+def _print_distribution(contests: Sequence[Contest]) -> None:
+    outright: Counter[str] = Counter()
+    shared: Counter[str] = Counter()
+    for contest in contests:
+        names = [_marked(_entrant(contest, name)) for name in contest.winners]
+        (outright if len(names) == 1 else shared).update(names)
+    ranked = sorted({*outright, *shared}, key=lambda n: (-outright[n], -shared[n], n))
+    say()
+    rows = [(name, str(outright[name]), str(shared[name])) for name in ranked]
+    print_table(("winner", "outright", "in a tie"), rows, right=("outright", "in a tie"))
+
+
+def _print_score(contests: Sequence[Contest], threshold: float) -> None:
+    libraries = [contest.against_library for contest in contests if contest.against_library]
+    rivals = [contest.against_rival for contest in contests if contest.against_rival]
+    say()
+    if libraries:
+        say(_score_line("the best library", libraries, threshold))
+    if rivals != libraries:
+        say(_score_line("the best library or command", rivals, threshold))
+    if not rivals:
+        say("No kernel met a library or a command.")
+
+
+def _score_line(opponent: str, duels: list[Duel], threshold: float) -> str:
+    score = Score.of(duels)
+    return (
+        f"Against {opponent}, at a threshold of {threshold * 100:g}%: won {score.wins}, "
+        f"tied {score.ties}, lost {score.losses} of {len(duels)}. "
+        f"Geometric mean of ours over theirs: {score.geometric_mean:.3f}."
+    )
+
+
+def _print_furthest_behind(contests: Sequence[Contest]) -> None:
+    behind = [(c, duel) for c in contests if (duel := c.against_rival) and duel.ratio > 1]
+    if not behind:
+        return
+    behind.sort(key=lambda each: -each[1].ratio)
+    rows = []
+    for contest, duel in behind[:_FURTHEST_SHOWN]:
+        ours = _entrant(contest, duel.entrant)
+        own_cells = (_problem(contest), ours.name, format_latency(ours.latency_us))
+        rows.append([*own_cells, *_rival_cells(contest, duel), duel.result])
+    headers = ("furthest behind", "our best", "latency", "rival", "its latency", "ours/rival", "we")
+    say()
+    print_table(headers, rows, right=(headers[2], *headers[4:6]))
+
+
+def _print_untimed(contests: Sequence[Contest]) -> None:
+    """Once for each entrant and status, since a broken variant fails at every shape."""
+    alike = defaultdict(list)
+    for contest in contests:
+        for entrant in contest.entrants:
+            if not entrant.latency_us:
+                alike[entrant.name, entrant.status].append((contest, entrant))
+    if alike:
+        say()
+    for (name, status), ((contest, first), *others) in alike.items():
+        more = f" and {len(others)} more" if others else ""
+        reason = (first.reason or "").partition("\n")[0]
+        say(f"{status}: {name} at {shape_text(contest.shape)}{more}: {reason}")
+
+
+def _print_unserved(tuning: Tuning) -> None:
+    by_reason = defaultdict(list)
+    for row in tuning.unserved:
+        by_reason[row.reason].append(f"line {row.line} ({shape_text(row.shape)})")
+    if by_reason:
+        say()
+    for reason, rows in by_reason.items():
+        more = f" and {len(rows) - _LINES_NAMED} more" if len(rows) > _LINES_NAMED else ""
+        say(f"Not served, since {reason}: {', '.join(rows[:_LINES_NAMED])}{more}")
+
+
+def _print_stale(tuning: Tuning) -> None:
+    if tuning.rows_in_use is None:
+        return
+    if not tuning.rows_in_use:
+        say("\nNo row of the table in use has the gfx, cu_num, shape and types of a contest.")
+        return
+    say(f"\nRows in use that are no longer the best: {len(tuning.stale)} of {tuning.rows_in_use}.")
+    rows = [
+        (str(r.line), shape_text(r.shape), r.in_use, r.best, _ratio(r.ratio), r.reason)
+        for r in tuning.stale
+    ]
+    if rows:
+        headers = ("line", "shape", "in use", "best", "in use/best", "evidence")
+        print_table(headers, rows, right=("line", "in use/best"))
+
+
+def _rival_cells(contest: Contest, duel: Duel) -> list[str]:
+    rival = _entrant(contest, duel.opponent)
+    return [_marked(rival), format_latency(rival.latency_us), _ratio(duel.ratio)]
+
+
+def _ratio(ratio: float | None) -> str:
+    return f"{ratio:.3f}" if ratio else "-"
+
+
+def _entrant(contest: Contest, name: str) -> Entrant:
+    entrant = contest.entrant(name)
+    assert entrant is not None
+    return entrant
+
+
+def _marked(entrant: Entrant) -> str:
+    return entrant.name + (_OWN_MEANS if entrant.role is Role.COMMAND else "")
+
+
+def _problem(contest: Contest) -> str:
+    types = "/".join(dict.fromkeys(contest.dtypes.values()))
+    return " ".join(filter(None, (contest.operation, shape_text(contest.shape), types))) or "-"

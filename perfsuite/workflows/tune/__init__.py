@@ -1,0 +1,1 @@
+"""The best variant for each shape, beside the vendor's library."""

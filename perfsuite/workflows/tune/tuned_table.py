@@ -1,0 +1,83 @@
+"""The winners as a table with aiter's columns, and the table in use held against them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from perfsuite.model.archs import Target
+from perfsuite.model.dtypes import DTYPES
+from perfsuite.model.names import Shape
+from perfsuite.model.tuning import Contest, Entrant, Role, StaleRow
+from perfsuite.tables.writing import csv_bytes
+from perfsuite.workflows.tune.rows import Row
+
+COLUMNS = (
+    *("gfx", "cu_num", "M", "N", "K", "bias", "dtype", "outdtype", "scaleAB", "bpreshuffle"),
+    *("libtype", "solidx", "splitK", "us", "kernelName", "err_ratio", "tflops", "bw"),
+)
+_LIBTYPES = {Role.KERNEL: "hip", Role.COMMAND: "command"}
+_NO_SOLUTION_INDEX = -1  # the name says which kernel it is
+
+
+def table_rows(contests: Iterable[Contest], only_wins: bool) -> list[list[object]]:
+    """The columns can describe only a GEMM whose types are known."""
+    return [
+        _row(contest, contest.best)
+        for contest in contests
+        if contest.best and contest.operation == "gemm" and contest.dtypes.keys() == {*"abc"}
+        if contest.shape.keys() == {*"MNK"} and (contest.is_won_by_us or not only_wins)
+    ]
+
+
+def table_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    return csv_bytes(COLUMNS, rows)
+
+
+def _row(contest: Contest, best: Entrant) -> list[object]:
+    assert best.latency_us
+    m, n, k = (contest.shape[name] for name in "MNK")
+    a, b, c = (DTYPES[contest.dtypes[tensor]] for tensor in "abc")
+    traffic_bytes = m * k * a.size_bytes + n * k * b.size_bytes + m * n * c.size_bytes
+    return [
+        *(contest.arch, contest.cu_count, m, n, k, False),
+        *(f"torch.{a.numpy_name}", f"torch.{c.numpy_name}", False, False),
+        *(best.library or _LIBTYPES[best.role], _NO_SOLUTION_INDEX, best.splits),
+        *(round(best.latency_us, 4), best.name),
+        None if best.role is Role.COMMAND else 0.0,  # the share of elements out of tolerance
+        round(2 * m * n * k / best.latency_us / 1e6, 2),
+        round(traffic_bytes / best.latency_us / 1e3, 2),
+    ]
+
+
+def rows_in_use(
+    table: Iterable[Row], target: Target, shape: Shape, dtypes: Mapping[str, str]
+) -> list[Row]:
+    return [
+        row
+        for row in table
+        if row.arch in (None, target.arch) and row.cu_count in (None, target.cu_count)
+        if shape and row.asks_for(shape, dtypes)
+    ]
+
+
+def stale_rows(rows: Iterable[Row], contest: Contest, threshold: float) -> Iterator[StaleRow]:
+    best = contest.best
+    if best is None or best.latency_us is None:
+        return
+    for row in rows:
+        entrant = contest.entrant(row.kernel_name)
+        if entrant is None:
+            latency_us, reason = row.latency_us, "by the table's own time: it did not run here"
+        else:
+            latency_us, reason = entrant.latency_us, "measured here"
+        ratio = latency_us / best.latency_us if latency_us else None
+        if entrant and entrant.status.is_failure:
+            reason = f"it no longer passes: {entrant.status}"
+        elif (entrant and entrant.name in contest.winners) or (ratio or 0) <= 1 + threshold:
+            continue
+        yield StaleRow(
+            line=row.line,
+            shape=contest.shape,
+            in_use=row.kernel_name,
+            best=best.name,
+            ratio=ratio,
+            reason=reason,
+        )

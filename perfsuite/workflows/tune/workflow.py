@@ -1,0 +1,176 @@
+"""Draws the contests, holds each one's heat and final, and stores what was found."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from perfsuite.errors import Exit, NoAnswerError
+from perfsuite.git.trees import Tree
+from perfsuite.measure.lab import Lab
+from perfsuite.measure.site import Site
+from perfsuite.model.case import Case, Unsupported
+from perfsuite.model.options import MeasureOptions
+from perfsuite.model.tuning import TUNING_DOCUMENTS, Contest, Role, StaleRow, Tuning, Unserved
+from perfsuite.stats.paired import log_margin
+from perfsuite.store.store import Store
+from perfsuite.workflows.progress import Progress
+from perfsuite.workflows.run import stamp, why_nothing_ran
+from perfsuite.workflows.sites import choose_sites
+from perfsuite.workflows.tune.draw import Draw, Group, make_draw
+from perfsuite.workflows.tune.final import Final
+from perfsuite.workflows.tune.heats import Contestant, Heats
+from perfsuite.workflows.tune.rows import Row
+from perfsuite.workflows.tune.tuned_table import rows_in_use, stale_rows
+
+ORIGIN = "tune"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    archs: Sequence[str] = ()
+    patterns: Sequence[str] = ()
+    options: MeasureOptions
+    threshold: float
+    shapes: Sequence[Row] | None = None  # else each manifest's own
+    table_in_use: Sequence[Row] | None = None
+
+
+@dataclass(frozen=True)
+class TuneResult:
+    tuning: Tuning
+    idle: Sequence[str]  # for each arch on which nothing was timed: why not
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.NO_ANSWER if self.idle else Exit.OK
+
+
+@dataclass
+class _Findings:
+    contests: list[Contest] = field(default_factory=list)
+    pruned: list[Case] = field(default_factory=list)
+    stale: list[StaleRow] = field(default_factory=list)
+    lines_in_use: set[int] = field(default_factory=set)
+    is_dirty: bool = False
+
+
+def tune(tree: Tree, lab: Lab, request: Request, store: Store, progress: Progress) -> TuneResult:
+    log_margin(request.threshold)  # a bad one is refused now, not after the first heat
+    sites = choose_sites(lab, request.archs, [tree])
+    if absent := [site.target.arch for site in sites if site.is_emulated]:
+        raise NoAnswerError(
+            f"There is no {absent[0]} here, and emulation has no times to tune by. "
+            f"`perfsuite run --arch {absent[0]}` checks the results."
+        )
+    found, idle = _Findings(), []
+    for site in sites:
+        draw = make_draw(tree, site.target, request.patterns, request.shapes)
+        for note in dict.fromkeys(draw.notes):
+            progress.note(note)
+        found.pruned += draw.pruned
+        _hold_contests(tree, site, draw, request, store, progress, found)
+        if not any(c.winners for c in found.contests if c.arch == site.target.arch):
+            idle.append(_why_nothing(draw, site.target.arch, request))
+    if not request.archs and len(idle) < len(sites):  # only a named arch has to have cases
+        idle.clear()
+
+    timed = [
+        e for c in found.contests for e in c.entrants if e.role is Role.KERNEL and e.latency_us
+    ]
+    tuning = Tuning(
+        commit=tree.commit.hash if tree.commit else None,
+        dirty=found.is_dirty,
+        method=request.options.method,
+        threshold=request.threshold,
+        contests=tuple(found.contests),
+        variants=len({entrant.name for entrant in timed}),
+        pruned=len(found.pruned),
+        unserved=tuple(_unserved(request.shapes or (), found)),
+        rows_in_use=None if request.table_in_use is None else len(found.lines_in_use),
+        stale=tuple(found.stale),
+    )
+    if any(contest.winners for contest in tuning.contests):
+        store.add_document(TUNING_DOCUMENTS, as_document(tuning))
+    return TuneResult(tuning, idle)
+
+
+def as_document(tuning: Tuning) -> dict[str, Any]:
+    return dict(TypeAdapter(Tuning).dump_python(tuning, mode="json"))
+
+
+def _hold_contests(
+    tree: Tree,
+    site: Site,
+    draw: Draw,
+    request: Request,
+    store: Store,
+    progress: Progress,
+    found: _Findings,
+) -> None:
+    """Each contest's records are stored as it ends, so an interrupted sweep keeps them."""
+    cases = [case for group in draw.groups for case in group.cases]
+    with progress.stage(f"Building for {site.target.arch}") as advance:
+        prepared = {p.case.name: p for p in site.prepare(cases, request.options, on_built=advance)}
+    heats = Heats(site, request.options)
+    with progress.stage(f"Tuning on {site.target.arch}", len(draw.groups)) as advance:
+        for group in draw.groups:
+            rows = rows_in_use(request.table_in_use or (), site.target, group.shape, group.dtypes)
+            in_use = {row.kernel_name for row in rows}
+            contestants = heats.hold([prepared[case.name] for case in group.cases], in_use)
+            contest = _decide(site, group, contestants, in_use, request)
+            records = [
+                stamp(record, tree, case.files, ORIGIN)
+                for contestant in contestants
+                for case, record in contestant.records()
+            ]
+            store.add(records)
+            found.is_dirty |= any(record.dirty for record in records)
+            found.contests.append(contest)
+            found.stale += stale_rows(rows, contest, request.threshold)
+            found.lines_in_use.update(row.line for row in rows if contest.winners)
+            advance()
+
+
+def _decide(
+    site: Site, group: Group, contestants: Sequence[Contestant], in_use: set[str], request: Request
+) -> Contest:
+    standings = Final(site, request.options, request.threshold).hold(contestants, in_use)
+    entrants = [contestant.entrant() for contestant in contestants]
+    return Contest(
+        arch=site.target.arch,
+        runner=site.runner,
+        cu_count=site.device.cu_count if site.device else None,
+        operation=group.operation,
+        shape=group.shape,
+        dtypes=group.dtypes,
+        entrants=tuple(sorted(entrants, key=lambda each: each.latency_us or float("inf"))),
+        **vars(standings),
+    )
+
+
+def _unserved(rows: Sequence[Row], found: _Findings) -> Iterator[Unserved]:
+    for row in rows:
+        contests = [c for c in found.contests if row.asks_for(c.shape, c.dtypes)]
+        if any(contest.winners for contest in contests):
+            continue
+        pruned = (case.plan for case in found.pruned if row.asks_for(case.shape, {}))
+        types = " to ".join(filter(None, (row.input_type, row.output_type)))
+        if row.obstacle:
+            reason = row.obstacle
+        elif contests:
+            reason = "no contestant passed"
+        else:
+            reason = f"nothing selected takes {f'{types} at ' if types else ''}this shape"
+            if isinstance(plan := next(pruned, None), Unsupported):
+                reason += f" (one {plan.reason})"
+        yield Unserved(row.line, row.shape, reason)
+
+
+def _why_nothing(draw: Draw, arch: str, request: Request) -> str:
+    if draw.groups:
+        return f"Nothing was timed on {arch}: no contestant passed."
+    if request.shapes is not None and not draw.catalog.elsewhere and not request.patterns:
+        return f"No manifest for {arch} serves a row of the shape list."
+    return why_nothing_ran(draw.catalog, arch, request.patterns)
