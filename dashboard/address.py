@@ -7,6 +7,7 @@ import streamlit as st
 
 from perfsuite.history.points import SeriesKey
 
+_PINNED = "pinned parameters"
 _PAGE_NUMBERS = "_page"  # how the names of the tables' parameters end
 
 
@@ -24,6 +25,11 @@ def parameter(name: str) -> str:
     return st.query_params.get(name, "")
 
 
+def pin(**parameters: str) -> None:
+    """Defaults that new results would move. They enter the URL with the next choice."""
+    st.session_state[_PINNED] = parameters
+
+
 def remember(**parameters: str | Sequence[str] | None) -> None:
     """One step in the browser's history. Tables go back to their first page."""
     kept = {
@@ -31,7 +37,9 @@ def remember(**parameters: str | Sequence[str] | None) -> None:
         for name in st.query_params
         if not name.endswith(_PAGE_NUMBERS)
     }
-    st.query_params.from_dict({k: v for k, v in (kept | parameters).items() if v})
+    st.query_params.from_dict(
+        {k: v for k, v in (st.session_state[_PINNED] | kept | parameters).items() if v}
+    )
 
 
 def choice(

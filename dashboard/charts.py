@@ -37,6 +37,7 @@ def new_figure(height: int, y_title: str) -> go.Figure:
             "height": height,
             "margin": {"l": 8, "r": 8, "t": 38, "b": 8},
             "hovermode": "closest",
+            "dragmode": "zoom",
             "hoverlabel": {"align": "left"},
             "legend": {"orientation": "h", "x": 0, "y": 1.1, "yanchor": "bottom"},
             "xaxis": {"showgrid": False, "zeroline": False},

@@ -120,10 +120,10 @@ def arch_filter(archs: Collection[str]) -> Callable[[str], bool]:
 def scoped_results(snapshot: Snapshot) -> list[Result]:
     """With a switch, if there are results both on the branch and outside it."""
     if not (snapshot.results and snapshot.outside_results):
-        return snapshot.results or snapshot.outside_results
+        return snapshot.current
     options = {"branch": "The branch", "outside": "Outside it"}
     is_outside = address.switch("Results of", "of", options) == "outside"
-    return snapshot.outside_results if is_outside else snapshot.results
+    return snapshot.outside_results if is_outside else snapshot.current
 
 
 def grid(header: Sequence[Node], rows: Sequence[Node], kind: str = "list") -> Html:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import address
 import streamlit as st
 import wording
 from markup import tag
@@ -45,6 +46,7 @@ def _page(live: Live, view: Callable[[Snapshot], None]) -> None:
         with st.spinner("Reading the results"):
             live.refresh()
     st.session_state["shown"] = _state(live)
+    address.pin()
     snapshot = live.snapshot
     with unseen:
         script = (_FOLDER / "links.js").read_text()

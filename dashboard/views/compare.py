@@ -16,6 +16,8 @@ from perfsuite.overview import ratios
 from perfsuite.overview.ratios import Ratio
 from perfsuite.overview.snapshot import Snapshot
 
+_Answer = tuple[list[Ratio], list[str]]  # and what the reader must be told with them
+
 _LOOKS = {
     Verdict.BROKEN: ("✕ ", "bad"),
     Verdict.SLOWER: ("▲ ", "warn"),
@@ -23,7 +25,7 @@ _LOOKS = {
     Verdict.FASTER: ("▼ ", "good"),
     Verdict.FIXED: ("✓ ", "good"),
 }
-_PAIRED = "Both binaries took turns in one process, so the machine's drift cancels."
+_PAIRED = "Old and new took turns in one sitting, so the machine's drift cancels."
 _SEPARATE = (
     "The 95% intervals come from each series' noise between runs. "
     "A paired run, by perfsuite compare, resolves smaller changes."
@@ -38,9 +40,12 @@ def draw(snapshot: Snapshot) -> None:
     default = "commits" if has_commits else "paired" if snapshot.comparisons else "variants"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         mode = address.switch("Compare", "mode", modes, default)
-        found = {"commits": _commits, "variants": _variants, "paired": _paired}[mode](snapshot)
-    if isinstance(found, str):
-        parts.notice(found)
+        found, remarks = {"commits": _commits, "variants": _variants, "paired": _paired}[mode](
+            snapshot
+        )
+    for remark in remarks:
+        parts.notice(remark, tone="warn" if found else "plain")
+    if not found:
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         patterns = address.pattern()
@@ -51,42 +56,54 @@ def draw(snapshot: Snapshot) -> None:
         parts.notice("No case matches.")
 
 
-def _commits(snapshot: Snapshot) -> list[Ratio] | str:
+def _commits(snapshot: Snapshot) -> _Answer:
     commits = ratios.measured_commits(snapshot)[::-1]
     if len(commits) < 2:
-        return "Fewer than two commits of the branch have results. Add one with: perfsuite run REV"
+        return [], ["Fewer than two commits of the branch have results. Run: perfsuite run REV"]
     options = {c: f"{parts.short(c)}  {parts.subject_of(snapshot, c)}" for c in commits}
     old = address.choice("Old", "old", options, commits[1])
     new = address.choice("New", "new", options, commits[0])
-    return ratios.between_commits(snapshot, old, new) or "Neither commit has been run."
+    address.pin(old=old, new=new)
+    asked = (address.parameter(name) for name in ("old", "new"))
+    remarks = [
+        f"{name} has no results. This is another commit."
+        for name in asked
+        if name and name not in options
+    ]
+    found = ratios.between_commits(snapshot, old, new)
+    return found, remarks if found else ["Both commits have only been compiled."]
 
 
-def _variants(snapshot: Snapshot) -> list[Ratio] | str:
+def _variants(snapshot: Snapshot) -> _Answer:
     results = parts.scoped_results(snapshot)
     by_place = defaultdict(set)
     for result in results:
         by_place[tuple(result.shape.items()), result.key[1:]].add(result.entrant)
     fields = {frozenset(entrants) for entrants in by_place.values() if len(entrants) > 1}
     if not fields:
-        return "No two variants or kernels have run the same shape on the same runner."
+        return [], ["No two variants or kernels have run the same shape on the same runner."]
     old = address.choice("Old", "old_variant", {e: e for e in sorted(frozenset().union(*fields))})
     rivals = sorted({entrant for field in fields if old in field for entrant in field} - {old})
     new = address.choice("New", "new_variant", {entrant: entrant for entrant in rivals})
-    return ratios.between_variants(results, old, new, snapshot.source.threshold)
+    address.pin(old_variant=old, new_variant=new)
+    return ratios.between_variants(results, old, new, snapshot.source.threshold), []
 
 
-def _paired(snapshot: Snapshot) -> list[Ratio] | str:
+def _paired(snapshot: Snapshot) -> _Answer:
     comparisons = {c.at.isoformat(): c for c in snapshot.comparisons}
     if not comparisons:
-        return "The store has no paired runs. Make one with: perfsuite compare BASE"
+        return [], ["The store has no paired runs. Run: perfsuite compare BASE"]
     options = {
         name: f"{parts.short(c.base)} → {parts.short(c.head)}"
         f"{' with uncommitted changes' * c.dirty}, {wording.clock_time(c.at)}  "
         f"{parts.subject_of(snapshot, c.head)}"
         for name, c in comparisons.items()
     }
-    comparison = comparisons[address.choice("Run", "run", options)]
-    return ratios.paired_ratios(comparison) or " ".join(comparison.gaps) or "It compared no case."
+    name = address.choice("Run", "run", options)
+    address.pin(run=name)
+    comparison = comparisons[name]
+    remarks = [*comparison.gaps, *([] if comparison.cases else ["It compared no case."])]
+    return ratios.paired_ratios(comparison), remarks
 
 
 def _table(snapshot: Snapshot, shown: Sequence[Ratio]) -> None:

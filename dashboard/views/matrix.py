@@ -52,7 +52,7 @@ def draw_matrix(snapshot: Snapshot) -> None:
         is_crowded = len(kept) > max(_MOST_CASES_IN_FULL, _FEW_SHAPES * len(kernels))
         default = "compact" if is_crowded else "full"
         layout = address.switch("Layout", "layout", {"full": "Full", "compact": "Compact"}, default)
-    show(_legend(standings))
+    show(_legend(standings, layout == "compact" and any(r.outside for r in results)))
     if not kept:
         parts.notice("No case matches.")
         return
@@ -103,7 +103,7 @@ def _by_kernel(rows: Sequence[Row]) -> list[list[Row]]:
     return sorted(kernels.values(), key=gravity)
 
 
-def _legend(standings: Counter[Standing]) -> Html:
+def _legend(standings: Counter[Standing], has_outside: bool) -> Html:
     entries = (
         tag(
             "span.cell" if standings[standing] else "span.cell.none",
@@ -113,7 +113,8 @@ def _legend(standings: Counter[Standing]) -> Html:
         for standing in Standing
         if standings[standing] or standing in (Standing.FAILED, Standing.SLOWER, Standing.DEVICE)
     )
-    return tag("div.legend", entries)
+    outside = tag("span.cell", tag("span.mark.outside", "\N{NO-BREAK SPACE}"), "outside the branch")
+    return tag("div.legend", entries, outside if has_outside else None)
 
 
 def _lane_header(snapshot: Snapshot, lane: Lane) -> Html:
@@ -159,7 +160,13 @@ def _compact(kernels: Sequence[Sequence[Row]], lanes: Sequence[Lane]) -> Iterato
     def marks(kernel: Sequence[Row], lane: Lane) -> Html:
         results = [row[lane] for row in kernel if lane in row]
         links = (
-            mark(r.standing, "a", href=address.trend_url(r.key), title=_tooltip(r)) for r in results
+            mark(
+                r.standing,
+                "a.outside" if r.outside else "a",
+                href=address.trend_url(r.key),
+                title=_tooltip(r),
+            )
+            for r in results
         )
         absent = len(kernel) - len(results)
         rest = tag("span.cell.small", mark(Standing.NEVER_RUN), muted(f"{absent:,} never run"))

@@ -10,7 +10,7 @@ from parts import heading, notice
 
 from perfsuite.history.changes import Kind
 from perfsuite.overview.latest import Standing
-from perfsuite.overview.outside import OTHER_BRANCH, UNCOMMITTED
+from perfsuite.overview.outside import UNCOMMITTED
 from perfsuite.overview.snapshot import Snapshot
 from views.finding_list import draw_findings
 from views.matrix import draw_matrix
@@ -42,9 +42,9 @@ def draw(snapshot: Snapshot) -> None:
 
 def _summary(snapshot: Snapshot) -> str:
     """All is never called well unless something recent ran."""
-    results = snapshot.results or snapshot.outside_results
-    standings = Counter(result.standing for result in results)
-    failing = len({r.key.case for r in results if r.standing is Standing.FAILED})
+    standings = Counter(result.standing for result in snapshot.current)
+    edited = (result for result in snapshot.newer_outside if result.outside == UNCOMMITTED)
+    failing = len({r.key.case for r in (*snapshot.current, *edited) if r.status.is_failure})
     kinds = Counter(f.kind for f in snapshot.history.findings if f.needs_attention)
     counts = {
         "failing case": failing,
@@ -78,12 +78,7 @@ def _quiet_runners(snapshot: Snapshot) -> None:
 
 
 def _outside(snapshot: Snapshot) -> None:
-    newer = [
-        result
-        for result in snapshot.outside_results
-        if result.outside in (UNCOMMITTED, OTHER_BRANCH)
-        and result.recorded_at >= snapshot.by_key[result.key].recorded_at
-    ]
+    newer = snapshot.newer_outside
     if not newer:
         return
     sources = " and ".join(sorted({str(result.outside) for result in newer}))

@@ -94,6 +94,6 @@ def _chart(snapshot: Snapshot, readings: pd.DataFrame, names: dict[str, str], ti
             )
     if figure.data:
         charts.label_commits(figure, timeline, readings.index)
-        figure.update_yaxes(rangemode="tozero")
+        figure.update_yaxes(range=[0, 1.15 * readings[list(names)].max(axis=None)])
         charts.draw(figure, title)
     return bool(figure.data)

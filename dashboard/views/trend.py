@@ -25,7 +25,10 @@ from views.point import draw_point
 from views.trend_chart import trend_figure
 
 _OF_ONE_SERIES = ("with", "at", "run", "change")  # parameters
-_KEY = "Line and band: the fitted level and its noise. Hollow: not timed again. ✕: failed."
+_KEY = (
+    "Line and band: the fitted level and its noise. Hollow: not timed again. "
+    "Diamond: outside the branch. ✕: failed. Click a point for its details; drag to zoom."
+)
 
 
 def draw(snapshot: Snapshot) -> None:
@@ -52,7 +55,7 @@ def draw(snapshot: Snapshot) -> None:
     figure = trend_figure(snapshot, series, names, METRICS[metric], row)
     charts.draw(figure, "trend", lambda clicked: _choose_point(series, int(clicked)))
     with st.container(horizontal=True, vertical_alignment="center"):
-        show(tag("p.small.muted", f"{_KEY} Click a point for its details."))
+        show(tag("p.small.muted", _KEY))
         parts.download("trend", lambda: _export(series))
 
     owner = next(other for other, each in series.items() if row in each.index)
@@ -68,17 +71,22 @@ def _choose_series(snapshot: Snapshot) -> Result:
         key for keys in (alerts, timed, snapshot.by_key) for key in keys if key in snapshot.by_key
     )
     cases = {case: case for case in sorted({key.case for key in snapshot.by_key})}
-    case = address.choice("Case", "case", cases, first.case, resets=_OF_ONE_SERIES)
+    case = address.choice(
+        "Case", "case", cases, first.case, resets=("arch", "runner", *_OF_ONE_SERIES)
+    )
     keys = sorted(key for key in snapshot.by_key if key.case == case)
     archs = {key.arch: key.arch for key in keys}
     default = first if first in keys else keys[0]
-    arch = address.choice("Arch", "arch", archs, default.arch, resets=_OF_ONE_SERIES, width=130)
+    arch = address.choice(
+        "Arch", "arch", archs, default.arch, resets=("runner", *_OF_ONE_SERIES), width=130
+    )
     runners = {key.runner: key.runner for key in keys if key.arch == arch}
     runner = default.runner if default.runner in runners else next(iter(runners))
     if len(runners) > 1:
         runner = address.choice(
             "Runner", "runner", runners, runner, resets=_OF_ONE_SERIES, width=190
         )
+    address.pin(case=case, arch=arch, runner=runner)
     return snapshot.by_key[SeriesKey(case, arch, runner)]
 
 

@@ -40,7 +40,12 @@ def trend_figure(
     unit, size = metric.unit, 1.0
     if unit in _SCALED_UNITS and values.notna().any():
         unit, size = _SCALED_UNITS[unit](values.median())
-    figure = charts.new_figure(height, f"{metric.title} ({unit})")
+    has_values = bool(values.notna().any())
+    figure = (
+        charts.new_figure(height, f"{metric.title} ({unit})")
+        if has_values
+        else charts.new_figure(150, "")
+    )
     for i, (key, each) in enumerate(series.items()):
         style = {"color": charts.LINES[i % len(charts.LINES)]}
         if metric.follows_latency:
@@ -56,7 +61,7 @@ def trend_figure(
     margin = max(0.8, (last - first) / 80)
     figure.update_xaxes(range=[first - margin, last + margin])
     is_wide = metric.follows_latency and values.max() > _WIDE_RANGE * values.min()
-    if metric.follows_latency and values.notna().any():
+    if metric.follows_latency and has_values:
         middle = values.median() / size
         figure.update_yaxes(
             autorangeoptions={"include": [middle / _LEAST_REACH, middle * _LEAST_REACH]}
@@ -68,10 +73,15 @@ def trend_figure(
             **(charts.log_axis(values.min(), values.max()) if is_wide else {}),
             "domain": [0.08 if has_failures else 0, 1],
             "rangemode": "normal" if metric.follows_latency else "tozero",
-            "showticklabels": bool(values.notna().any()),
+            "visible": has_values,
         },
         # A failure has no latency, so it stands in a strip of its own below the others.
-        yaxis2={"domain": [0, 0.06], "range": [-1, 1], "visible": False, "fixedrange": True},
+        yaxis2={
+            "domain": [0, 0.06 if has_values else 1],
+            "range": [-1, 1],
+            "visible": False,
+            "fixedrange": True,
+        },
         xaxis={"anchor": "y2" if has_failures else "y"},
     )
     return figure

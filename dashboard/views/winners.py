@@ -134,14 +134,14 @@ def _cells(contest: Contest) -> dict[str, Node]:
     marks = (
         parts.badge("tie") if len(contest.winners) > 1 else None,
         parts.badge(best.outside, "aside") if best.outside else None,
-        parts.badge(f"measured {wording.ago(best.recorded_at)}", "warn") if best.is_old else None,
     )
+    age = f"measured {wording.ago(best.recorded_at)}" if best.is_old else None
     methods = "timed by different methods" if contest.mixes_methods else None
     bounds = wording.interval(contest.interval) if contest.interval else None
     return {
         "Shape": tag("span.whole", wording.shape_name(contest.shape) or wording.NOTHING),
         "Winner": parts.two_lines(
-            joined([names, f"and {more} more" if more > 0 else None, *marks], " "), methods
+            joined([names, f"and {more} more" if more > 0 else None, *marks], " "), methods, age
         ),
         "Latency": wording.latency(best.latency_us),
         "Throughput": wording.throughput(best.tflops),

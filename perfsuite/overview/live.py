@@ -1,5 +1,6 @@
 """Keeps a snapshot up to date, and the store too if asked to follow a results branch."""
 
+import gc
 import threading
 import time
 from contextlib import suppress
@@ -46,6 +47,7 @@ class Live:
                 signature = _signature(self.source)
                 if signature == self._signature:
                     return
+                gc.collect()  # earlier snapshots are large
                 self.snapshot = take_snapshot(self.source)
                 self._signature, self.read_problem = signature, None
             # Whatever it is, the pages must say that they are out of date.

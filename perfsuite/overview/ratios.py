@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -152,13 +152,16 @@ def _separate_runs(snapshot: Snapshot, old: str, new: str) -> Iterator[Ratio]:
     threshold = snapshot.source.threshold
     for series, old_side, new_side in zip(both, sides(olds[both]), sides(news[both]), strict=True):
         before, after = olds[series], news[series]
-        notes = []
-        if points.fingerprint[before] == points.fingerprint[after] != MISSING:
-            notes.append("same machine code")
-        if points.machine[before] != points.machine[after]:
-            notes.append("the machine changed")
+        is_same_code = points.fingerprint[before] == points.fingerprint[after] != MISSING
+        is_same_machine = points.machine[before] == points.machine[after]
+        notes = ["same machine code"] if is_same_code else []
+        notes += [] if is_same_machine else ["the machine changed"]
         is_one_level = bool(levels[before] == levels[after])
-        yield _judge(points.keys[series], old_side, new_side, threshold, notes, is_one_level)
+        ratio = _judge(points.keys[series], old_side, new_side, threshold, notes, is_one_level)
+        if is_same_code and is_same_machine and old_side.status is new_side.status is Status.PASS:
+            # Whatever the two runs read, the commits are not the reason.
+            ratio = replace(ratio, verdict=Verdict.UNCHANGED, notes=tuple(notes))
+        yield ratio
 
 
 def _at_one_only(snapshot: Snapshot, old: str, new: str) -> Iterator[Ratio]:

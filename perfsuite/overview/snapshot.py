@@ -19,7 +19,7 @@ from perfsuite.model.comparison import COMPARISON_DOCUMENTS, Comparison
 from perfsuite.model.options import DEFAULT_THRESHOLD
 from perfsuite.overview.forge import forge_of
 from perfsuite.overview.latest import WORK_COLUMNS, Result, branch_results, outside_results
-from perfsuite.overview.outside import Outside, gather_outside
+from perfsuite.overview.outside import OTHER_BRANCH, UNCOMMITTED, Outside, gather_outside
 from perfsuite.overview.runners import Runner, describe_runners
 from perfsuite.store.store import Store
 
@@ -61,6 +61,25 @@ class Snapshot:
     def by_key(self) -> dict[SeriesKey, Result]:
         """The branch's result, else the latest outside it."""
         return {result.key: result for result in (*self.outside_results, *self.results)}
+
+    @cached_property
+    def newer_outside(self) -> list[Result]:
+        """Plain runs of edited trees and other branches that the branch has not overtaken."""
+        return [
+            result
+            for result in self.outside_results
+            if result.outside in (UNCOMMITTED, OTHER_BRANCH)
+            and result.recorded_at >= self.by_key[result.key].recorded_at
+            and not (result.is_old and self.results)
+        ]
+
+    @cached_property
+    def current(self) -> list[Result]:
+        """The branch's results, and those of cases that have run only with uncommitted changes."""
+        if not self.results:
+            return self.outside_results
+        edited = (result for result in self.newer_outside if result.outside == UNCOMMITTED)
+        return [*self.results, *(r for r in edited if r.key not in self.history.series)]
 
     @cached_property
     def changes_by_key(self) -> dict[SeriesKey, list[tuple[Finding, Change]]]:

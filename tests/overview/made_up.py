@@ -1,0 +1,43 @@
+"""Small made-up histories, with a planted story."""
+
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from perfsuite.model.names import case_name
+from perfsuite.model.record import Status, Timing
+from perfsuite.overview.snapshot import Source, take_snapshot
+from perfsuite.store.store import Store
+from tests.scratch import make_record
+
+NOW = datetime.now(UTC)
+SHAPE = {"M": 8, "N": 8, "K": 8}
+
+
+def record(latency_us=10.0, *, kernel="gemm", variant="default", shape=SHAPE, **changes):
+    """`latency_us` may be a status instead."""
+    if isinstance(latency_us, Status):
+        latency_us, changes["status"] = None, latency_us
+    names = {"case": case_name(kernel, variant, shape), "kernel": kernel, "variant": variant}
+    defaults = {"timing": Timing("events"), "recorded_at": NOW}
+    return make_record(**names, shape=shape, latency_us=latency_us, **defaults | changes)
+
+
+def series(
+    values, *, commits=None, noise=0.003, end=NOW, every=timedelta(hours=1), each=None, **changes
+):
+    """A record for each value, at the commits c00, c01... `each(i)` gives further fields."""
+    random = np.random.default_rng(len(values))
+    records = []
+    for i, value in enumerate(values):
+        moment = end - every * (len(values) - 1 - i)
+        is_time = isinstance(value, int | float)
+        own = {"commit": commits[i] if commits else f"c{i:02}", "recorded_at": moment}
+        own |= {"commit_date": NOW + timedelta(seconds=i), **changes, **(each(i) if each else {})}
+        records.append(record(value * np.exp(random.normal(0, noise)) if is_time else value, **own))
+    return records
+
+
+def snapshot_of(folder, *groups, repository=None):
+    Store(folder).add(record for group in groups for record in group)
+    return take_snapshot(Source(folder, repository))
