@@ -1,7 +1,7 @@
 """All that measuring needs of a device."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, Protocol
 
 from perfsuite.model.case import Launch
@@ -44,7 +44,7 @@ class NoSensors:
         return None
 
 
-class Device(Protocol):
+class Device(Hashable, Protocol):
     """Work is queued on one stream of the device's own. Addresses are device pointers."""
 
     info: DeviceInfo
