@@ -6,14 +6,10 @@
 #   BISECT_CASE, BISECT_ARCH, BISECT_WHAT, BISECT_THRESHOLD
 #                             optional: -k, --arch, --what and --threshold
 set -euo pipefail
+# shellcheck source=ci/common.sh
+source "$(dirname "$0")/common.sh"
 
-for name in BISECT_GOOD BISECT_BAD PERFSUITE_DEVICE; do
-  if [[ -z "${!name:-}" ]]; then
-    echo "error: set $name" >&2
-    exit 2
-  fi
-done
-
+require BISECT_GOOD BISECT_BAD PERFSUITE_DEVICE
 arguments=(--device "$PERFSUITE_DEVICE")
 [[ -z "${BISECT_CASE:-}" ]] || arguments+=(-k "$BISECT_CASE")
 [[ -z "${BISECT_ARCH:-}" ]] || arguments+=(--arch "$BISECT_ARCH")
@@ -23,15 +19,9 @@ arguments=(--device "$PERFSUITE_DEVICE")
 report=$(mktemp)
 trap 'rm -f "$report"' EXIT
 
-# GitHub would obey a commit subject or a compiler's message that reads as a workflow command.
-token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
-[[ -z "${GITHUB_ACTIONS:-}" ]] || echo "::stop-commands::$token"
-status=0
-perfsuite bisect "${arguments[@]}" -- "$BISECT_GOOD" "$BISECT_BAD" 2>&1 | tee "$report" || status=$?
-[[ -z "${GITHUB_ACTIONS:-}" ]] || echo "::$token::"
+search() { perfsuite bisect "${arguments[@]}" -- "$BISECT_GOOD" "$BISECT_BAD" 2>&1 | tee "$report"; }
 
-# Indented, it is one block of code, which nothing in it can end.
-if [[ -n "${GITHUB_STEP_SUMMARY:-}" ]]; then
-  { printf '## Bisection\n\n' && sed 's/^/    /' "$report"; } >>"$GITHUB_STEP_SUMMARY"
-fi
+status=0
+unheeded search || status=$?
+summarise Bisection "$report"
 exit "$status"

@@ -12,5 +12,7 @@ require PERFSUITE_DEVICE PERFSUITE_ARCH
 arguments=(--branch HEAD --device "$PERFSUITE_DEVICE" --arch "$PERFSUITE_ARCH")
 [[ -z "${NIGHTLY_SHARD:-}" ]] || arguments+=(--shard "$NIGHTLY_SHARD")
 [[ -z "${NIGHTLY_BUDGET:-}" ]] || arguments+=(--budget "$NIGHTLY_BUDGET")
+# A hosted runner is a new machine each night, whose series would otherwise never go on.
+[[ "${RUNNER_ENVIRONMENT:-}" != github-hosted ]] || export PERFSUITE_RUNNER=${PERFSUITE_RUNNER:-hosted}
 
 unheeded perfsuite nightly "${arguments[@]}" "$@"

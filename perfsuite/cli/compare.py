@@ -6,11 +6,13 @@ from typing import Annotated
 import typer
 
 from perfsuite.cli import options
+from perfsuite.cli.ci import ShardText
 from perfsuite.cli.history import BranchName
 from perfsuite.cli.threshold import Threshold, parse_threshold
 from perfsuite.errors import Exit, InputError, NoAnswerError
 from perfsuite.model.names import is_selected
 from perfsuite.model.options import DeviceChoice
+from perfsuite.model.shards import Shard
 from perfsuite.workflows.compare.request import DEFAULT_BUDGET_S, Request
 
 commands = typer.Typer()
@@ -34,6 +36,7 @@ def compare(
         list[str] | None,
         typer.Option("--case", metavar="NAME", help="Only this case, by full name. Repeatable."),
     ] = None,
+    shard: ShardText = "1/1",
     archs: options.Archs = None,
     device: options.Device = DeviceChoice.AUTO,
     threshold: Threshold = None,
@@ -81,12 +84,17 @@ def compare(
     if not all(pattern.strip() for pattern in accept or ()):
         raise InputError("--accept has an empty pattern. To accept every case, write '*'.")
     repository = Repository.containing(Path.cwd())
-    exact = set(names or ())
+    exact, part = set(names or ()), Shard.parse(shard)
+
+    def selects(name: str) -> bool:
+        is_named = name in exact or not exact
+        return is_named and is_selected(name, patterns or ()) and part.owns(name)
+
     request = Request(
         base=base,
         head=head,
         archs=archs or (),
-        selects=lambda name: is_selected(name, patterns or ()) and (name in exact or not exact),
+        selects=selects,
         options=read_settings(repository.root).measure.options(
             seeds=seeds, cache=cache, inputs=inputs, launch_timeout_s=launch_timeout_s
         ),

@@ -5,8 +5,10 @@ from pathlib import Path
 import typer
 
 from perfsuite.cli import options
+from perfsuite.cli.ci import ShardText
 from perfsuite.errors import Exit
 from perfsuite.model.options import DeviceChoice
+from perfsuite.model.shards import Shard
 
 commands = typer.Typer()
 
@@ -17,6 +19,7 @@ def list_cases(
     patterns: options.Patterns = None,
     archs: options.Archs = None,
     device: options.Device = DeviceChoice.AUTO,
+    shard: ShardText = "1/1",
     as_json: options.Json = False,
 ) -> None:
     """List the cases, and why any is left out."""
@@ -26,19 +29,21 @@ def list_cases(
     from perfsuite.report.listing import listing_json, print_listing
     from perfsuite.report.output import note, print_json
     from perfsuite.workflows.listing import read_catalogs
-    from perfsuite.workflows.run import why_nothing_ran
+    from perfsuite.workflows.run import part_of, why_nothing_ran
 
+    part = Shard.parse(shard)
     tree = open_tree(Repository.containing(Path.cwd()), revision)
     with Lab(device, notify=note) as lab:
-        catalogs = read_catalogs(tree, archs or [], lab.device.target)
+        whole = read_catalogs(tree, archs or [], lab.device.target)
+    catalogs = {arch: part_of(catalog, part) for arch, catalog in whole.items()}
     patterns = patterns or []
     if as_json:
         print_json(listing_json(catalogs, patterns))
     else:
         print_listing(catalogs, patterns)
     if not any(catalog.select(patterns) for catalog in catalogs.values()):
-        arch, catalog = next(iter(catalogs.items()))
-        note(why_nothing_ran(catalog, arch, patterns))
+        arch, catalog = next(iter(whole.items()))
+        note(why_nothing_ran(catalog, arch, patterns, part))
         raise typer.Exit(Exit.NO_ANSWER)
 
 
@@ -48,6 +53,7 @@ def run(
     patterns: options.Patterns = None,
     archs: options.Archs = None,
     device: options.Device = DeviceChoice.AUTO,
+    shard: ShardText = "1/1",
     seeds: options.Seeds = None,
     cache: options.Cache = None,
     inputs: options.Inputs = None,
@@ -68,6 +74,7 @@ def run(
     from perfsuite.settings.project import read_settings
     from perfsuite.workflows import run as workflow
 
+    part = Shard.parse(shard)
     repository = Repository.containing(Path.cwd())
     tree = open_tree(repository, revision)
     store = options.open_store(store_folder)
@@ -79,7 +86,9 @@ def run(
         launch_timeout_s=launch_timeout_s,
     )
     with Lab(device, runner=runner, compiler=compiler, notify=note) as lab:
-        result = workflow.run(tree, lab, archs or [], patterns or [], how, store, ShownProgress())
+        result = workflow.run(
+            tree, lab, archs or [], patterns or [], how, store, ShownProgress(), part
+        )
     if as_json:
         print_json(records_json(result.records))
     else:

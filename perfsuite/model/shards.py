@@ -34,3 +34,6 @@ class Shard:
             return hashlib.sha256(f"{number} {case}".encode()).digest()
 
         return max(range(1, self.count + 1), key=draw) == self.number
+
+
+WHOLE = Shard(1, 1)

@@ -13,6 +13,7 @@ from perfsuite.measure.site import Site
 from perfsuite.model.case import Case
 from perfsuite.model.options import MeasureOptions
 from perfsuite.model.record import Record, Status
+from perfsuite.model.shards import WHOLE, Shard
 from perfsuite.store.store import Store
 from perfsuite.workflows.progress import Progress
 from perfsuite.workflows.sites import choose_sites
@@ -39,6 +40,7 @@ def run(
     options: MeasureOptions,
     store: Store,
     progress: Progress,
+    shard: Shard = WHOLE,
 ) -> RunResult:
     sites = choose_sites(lab, archs, [tree])
     catalogs = [read_catalog(tree, site.target) for site in sites]
@@ -47,15 +49,19 @@ def run(
     result = RunResult()
     with store.journal() as journal:
         for site, catalog in zip(sites, catalogs, strict=True):
-            cases = catalog.select(patterns)
+            cases = part_of(catalog, shard).select(patterns)
             records = measure_cases(tree, site, cases, options, journal.append, progress)
             result.records += records
             if not any(r.status is Status.PASS or r.status.is_failure for r in records):
-                result.idle.append(why_nothing_ran(catalog, site.target.arch, patterns))
+                result.idle.append(why_nothing_ran(catalog, site.target.arch, patterns, shard))
             note_catalog(store, tree, site, catalog)
     if not archs and len(result.idle) < len(sites):  # only a named arch has to have cases
         result.idle.clear()
     return result
+
+
+def part_of(catalog: Catalog, shard: Shard) -> Catalog:
+    return replace(catalog, cases=[case for case in catalog.cases if shard.owns(case.name)])
 
 
 def measure_cases(
@@ -115,7 +121,11 @@ def note_catalog(store: Store, tree: Tree, site: Site, catalog: Catalog) -> None
     store.add_document("catalog", listing)
 
 
-def why_nothing_ran(catalog: Catalog, arch: str, patterns: Sequence[str]) -> str:
+def why_nothing_ran(
+    catalog: Catalog, arch: str, patterns: Sequence[str], shard: Shard = WHOLE
+) -> str:
+    if catalog.select(patterns) and not part_of(catalog, shard).select(patterns):
+        return f"Shard {shard} has none of the cases selected for {arch}."
     if catalog.select(patterns):
         return f"No case ran on {arch}: each one selected is unsupported or unchecked."
     others = sorted({other for archs in catalog.elsewhere.values() for other in archs})

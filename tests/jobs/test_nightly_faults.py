@@ -106,7 +106,7 @@ def test_a_full_disk_is_no_answer_and_the_next_run_recovers(repo):
     tip = repo.commit(command_files(SIZES) | level(100))
     assert repo.perfsuite("run", "-k", "N=1").code == 0
     for command in ("run", "nightly"):
-        limited = f'ulimit -f 12; exec "$0" -m perfsuite {command}'
+        limited = f'ulimit -f 4; exec "$0" -m perfsuite {command}'
         done = subprocess.run(
             ["bash", "-c", limited, sys.executable], cwd=repo.root, capture_output=True, text=True
         )
