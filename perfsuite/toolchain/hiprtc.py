@@ -1,5 +1,6 @@
 """Builds an AMD code object with the hiprtc of a ROCm that has a runtime but no headers."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,4 +61,7 @@ class Hiprtc:
 
     @property
     def _process(self) -> RtcProcess:
-        return RtcProcess("hiprtc", {"ROCM_PATH": str(self.library.parents[1])})
+        # hip-python 10 looks under ROCM_PATH; earlier releases ask the loader.
+        folders = filter(None, [str(self.library.parent), os.environ.get("LD_LIBRARY_PATH")])
+        search = {"ROCM_PATH": str(self.library.parents[1]), "LD_LIBRARY_PATH": ":".join(folders)}
+        return RtcProcess("hiprtc", search)
