@@ -24,6 +24,7 @@ _TYPES = {
 _TRANSPOSED = hipblas.hipblasOperation_t.HIPBLAS_OP_T
 _AS_IT_IS = hipblas.hipblasOperation_t.HIPBLAS_OP_N
 _COMPUTE_32F = hipblas.hipblasComputeType_t.HIPBLAS_COMPUTE_32F
+_VERSION_PROPERTIES = ("HIPBLAS_MAJOR_VERSION", "HIPBLAS_MINOR_VERSION", "HIPBLAS_PATCH_LEVEL")
 _ONE, _ZERO = ctypes.c_float(1), ctypes.c_float(0)
 _ALPHA, _BETA = ctypes.addressof(_ONE), ctypes.addressof(_ZERO)
 
@@ -37,6 +38,13 @@ def _call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
     return results[0] if results else None
 
 
+def _hipblas_property(name: str) -> str:
+    value = ctypes.c_int()
+    which = hipblas.hipblasLibraryProperty_t[name]
+    _call(hipblas.hipblasGetProperty, which, ctypes.addressof(value))
+    return str(value.value)
+
+
 class Hipblas:
     """It manages a workspace of its own."""
 
@@ -44,15 +52,7 @@ class Hipblas:
         self._handle = _call(hipblas.hipblasCreate)
         _call(hipblas.hipblasSetStream, self._handle, device.stream)
         if hipblas.has_symbol("hipblasGetProperty"):
-            parts = (
-                _call(hipblas.hipblasGetProperty, hipblas.hipblasLibraryProperty_t[name])
-                for name in (
-                    "HIPBLAS_MAJOR_VERSION",
-                    "HIPBLAS_MINOR_VERSION",
-                    "HIPBLAS_PATCH_LEVEL",
-                )
-            )
-            self.version = ".".join(map(str, parts))
+            self.version = ".".join(map(_hipblas_property, _VERSION_PROPERTIES))
         else:  # older releases do not say, but are released with the runtime
             self.version = f"of {device.info.runtime}"
 

@@ -21,8 +21,8 @@ from perfsuite.model.case import KernelPlan
 from perfsuite.model.options import MeasureOptions
 from perfsuite.model.record import Status
 
-# A clear loser's whole interval is this far behind the leader's: twice a finalist's distance.
-CLEARLY_BEHIND = 0.10
+# Even a clear loser's quickest launch is this far behind the leader: twice a finalist's reach.
+_CLEARLY_BEHIND = 0.10
 _FEWEST_FIRST_LAUNCHES = 3  # which still give an interval
 _FIRST_SHARE_OF_BUDGET = 0.25
 
@@ -90,7 +90,7 @@ class _Lane:
 
     def finish(self, pace_us: float) -> Finish:
         outcome, plan = self._first_look, self._starter.plan
-        is_behind = (outcome.timing.low_us or 0) > pace_us * (1 + CLEARLY_BEHIND)
+        is_behind = min(outcome.timing.samples_us, default=0) > pace_us * (1 + _CLEARLY_BEHIND)
         is_dropped = is_behind and self._starter.may_be_dropped
         if not is_dropped:
             try:

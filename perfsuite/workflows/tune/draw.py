@@ -54,14 +54,15 @@ def make_draw(
     by_shape = defaultdict(list)
     for case in {c.name: c for c in (*selected, *baselines.cases) if c.timed}.values():
         by_shape[shape_text(case.shape)].append(case)
-    unopposed = []
+    names = {case.name for case in selected}
+    unopposed = []  # libraries alone, which run only if nothing else does
     for cases in by_shape.values():
         asking = [row for row in rows or () if row.asks_for(cases[0].shape, {})]
         for group in _groups(cases, asking if rows else None, draw.notes):
             is_named = any(r.input_type and r.asks_for(group.shape, group.dtypes) for r in asking)
             if is_named or group.has(Role.KERNEL) or group.has(Role.COMMAND):
                 draw.groups.append(group)
-            else:
+            elif any(case.name in names for case in group.cases):
                 unopposed.append(group)
     draw.groups = draw.groups or unopposed
     return draw

@@ -137,8 +137,11 @@ class Final:
 
 
 def _interval(contestant: Contestant) -> tuple[float, float]:
+    """A few noisy samples give an interval that reaches below the quickest of them."""
     timing = contestant.record.timing
-    return timing.low_us or 0.0, timing.high_us or contestant.heat_us
+    return max(
+        timing.low_us or 0.0, min(timing.samples_us, default=0.0)
+    ), timing.high_us or contestant.heat_us
 
 
 def _hardness(duel: Duel) -> tuple[int, float]:

@@ -163,7 +163,8 @@ def _unserved(rows: Sequence[Row], found: _Findings) -> Iterator[Unserved]:
             reason = "no contestant passed"
         else:
             reason = f"nothing selected takes {f'{types} at ' if types else ''}this shape"
-            if isinstance(plan := next(pruned, None), Unsupported):
+            is_shape_at_fault = not any(row.asks_for(c.shape, {}) for c in found.contests)
+            if is_shape_at_fault and isinstance(plan := next(pruned, None), Unsupported):
                 reason += f" (one {plan.reason})"
         yield Unserved(row.line, row.shape, reason)
 

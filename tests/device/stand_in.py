@@ -1,0 +1,40 @@
+"""A stand-in for the vendors' GEMM libraries, and manifests that name them."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from perfsuite.paths import cache_dir, write_atomically
+from perfsuite.toolchain.choice import host_clang
+from perfsuite.toolchain.cpu_compiler import HOST_OPTIONS
+
+UNSUPPORTED_K = 13
+
+
+def stand_in_rocm(scratch):
+    """A folder whose `lib` holds the stand-in under each library's name."""
+    rocm = cache_dir() / "stand-in"
+    if not (rocm / "lib/libhipblaslt.so").exists():
+        clang, source = host_clang(), Path(__file__).with_name("stand_in_blas.cpp")
+        options = ("-std=c++20", "-O1", "-mf16c", "-fno-exceptions", "-nostdinc")
+        clang.run(scratch, *HOST_OPTIONS, *options, "-c", str(source), "-o", "blas.o")
+        clang.link_shared(scratch, "-Bsymbolic", "blas.o", "-o", "blas.so")
+        for name in ("cublas", "hipblas", "hipblaslt"):
+            write_atomically(rocm / f"lib/lib{name}.so", (scratch / "blas.so").read_bytes())
+    return rocm
+
+
+def use_stand_in_hipblas(monkeypatch, scratch):
+    if not find_spec("rocm.bindings.hipblaslt"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("install the `hipblas` extra")
+    monkeypatch.setenv("ROCM_PATH", str(stand_in_rocm(scratch)))
+
+
+def library_manifest(library, a="f32", c="f32", shapes=((5, 7, 24),), archs='["cpu"]'):
+    listed = ", ".join(f"{{ M = {m}, N = {n}, K = {k} }}" for m, n, k in shapes)
+    return (
+        f'library = "{library}"\nop = "gemm"\narchs = {archs}\nshapes = [{listed}]\n'
+        f'dtypes = {{ a = "{a}", b = "{a}", c = "{c}" }}\n'
+    )

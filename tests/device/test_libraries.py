@@ -1,0 +1,122 @@
+"""Library baselines, through the real bindings, on a stand-in that obeys every argument."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from perfsuite.device.libraries import LibraryDeclines
+from perfsuite.measure.baselines import as_blas_gemm
+from perfsuite.model.case import OperationSpec, Problem
+from perfsuite.ops.answer_key import make_answer_key
+from perfsuite.ops.operation import numpy_dtype
+from tests.device.stand_in import (
+    UNSUPPORTED_K,
+    library_manifest,
+    stand_in_rocm,
+    use_stand_in_hipblas,
+)
+from tests.samples import QUICK_SETTINGS
+
+WIDE = [("bf16", "bf16"), ("bf16", "f32"), ("f16", "f16"), ("f32", "f32")]
+FP8 = [("fp8", "bf16"), ("bf8", "f16"), ("fp8_fnuz", "bf16"), ("bf8_fnuz", "f32")]
+
+
+@pytest.fixture
+def hipblas(monkeypatch, tmp_path):
+    use_stand_in_hipblas(monkeypatch, tmp_path)
+
+
+def test_each_hip_library_and_type_is_checked_and_timed_like_a_kernel(repo, hipblas):
+    shapes = [(5, 7, 24), (4, 4, UNSUPPORTED_K)]
+    manifests = {
+        f"kernels/{library}_{a}_{c}.toml": library_manifest(library, a, c, shapes)
+        for library, types in (("hipblas", WIDE), ("hipblaslt", WIDE + FP8))
+        for a, c in types
+    }
+    repo.commit(manifests | {"perfsuite.toml": QUICK_SETTINGS})
+    done = repo.perfsuite("run", "--json")
+    assert done.code == 0, done.out + done.err
+    records = done.json["records"]
+    assert len(records) == 2 * len(manifests)
+    for record in records:
+        title = "hipBLASLt" if record["kernel"].startswith("hipblaslt") else "hipBLAS"
+        assert record["machine"]["compiler"] == f"{title} 1.2.3"
+        if record["shape"]["K"] == UNSUPPORTED_K:
+            assert record["status"] == "unsupported"
+            assert record["reason"].startswith(f"{title} has no algorithm")
+        else:
+            assert (record["status"], record["evidence"]) == ("pass", "device")
+            assert record["latency_us"] > 0
+            assert record["timing"]["method"].endswith("/warm/random")
+
+
+def test_a_new_version_has_a_new_fingerprint_and_is_not_trusted(repo, hipblas, monkeypatch):
+    repo.commit(
+        {"kernels/blas.toml": library_manifest("hipblas"), "perfsuite.toml": QUICK_SETTINGS}
+    )
+    (before,) = repo.perfsuite("run", "--json").json["records"]
+    monkeypatch.setenv("STAND_IN_IS_NEWER", "1")
+    monkeypatch.setenv("STAND_IN_IS_WRONG", "1")
+    (after,) = repo.perfsuite("run", "--json").json["records"]
+    assert after["machine"]["compiler"] == "hipBLAS 1.2.4"
+    assert after["fingerprint"] != before["fingerprint"]
+    assert (before["status"], after["status"], after["latency_us"]) == ("pass", "wrong", None)
+
+
+def test_compare_pairs_a_baseline_whose_manifest_changed(repo, hipblas):
+    manifest = library_manifest("hipblas")
+    repo.commit({"kernels/blas.toml": manifest, "perfsuite.toml": QUICK_SETTINGS})
+    repo.commit({"kernels/blas.toml": library_manifest("hipblaslt")})
+    (case,) = repo.perfsuite("compare", "HEAD~1", "--budget", "0.01", "--json").json["cases"]
+    assert case["ratio"] > 0
+    assert "compiler hipBLAS 1.2.3 to hipBLASLt 1.2.3" in case["reasons"]
+
+
+def test_an_absent_library_is_unsupported_and_fails_no_comparison(repo, monkeypatch, tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/libhipblas.so").write_text("no library")
+    monkeypatch.setenv("ROCM_PATH", str(tmp_path))
+    repo.commit({"kernels/blas.toml": library_manifest("hipblas")})
+    repo.commit()
+    done = repo.perfsuite("run", "--json")
+    (record,) = done.json["records"]
+    assert (done.code, record["status"]) == (3, "unsupported")
+    assert "Install ROCm's hipblas package" in record["reason"]
+    compared = repo.perfsuite("compare", "HEAD~1", "--json")
+    assert [case["verdict"] for case in compared.json["cases"]] == ["unchanged"]
+
+
+def test_a_library_is_neither_emulated_nor_inspected(repo):
+    repo.commit({"kernels/blas.toml": library_manifest("hipblas", archs='["gfx942"]')})
+    for command in ("run", "inspect"):
+        done = repo.perfsuite(command, "--arch", "gfx942", "--json")
+        (record,) = done.json["records"]
+        assert (done.code, record["status"], record["latency_us"]) == (3, "unchecked", None)
+
+
+@pytest.fixture
+def cublas(monkeypatch, tmp_path):
+    module = pytest.importorskip("perfsuite.device.cublas")
+    found = SimpleNamespace(abs_path=str(stand_in_rocm(tmp_path) / "lib/libcublas.so"))
+    monkeypatch.setattr(module, "load_nvidia_dynamic_lib", lambda _: found)
+    return module.Cublas(SimpleNamespace(stream=1 << 40, allocate=lambda _: 1 << 41))
+
+
+def multiply(library, a, c, k):
+    problem = Problem(OperationSpec("gemm"), {"M": 5, "N": 7, "K": k}, {"a": a, "b": a, "c": c})
+    key = make_answer_key(problem)
+    tensors = {**key.tensors, "c": np.zeros((5, 7), numpy_dtype(c))}
+    library.bind(as_blas_gemm(problem, {name: t.ctypes.data for name, t in tensors.items()}))()
+    return key.outputs["c"].grade(tensors["c"])
+
+
+@pytest.mark.parametrize(("a", "c"), WIDE)
+def test_cublas_gets_our_row_major_problem_with_its_stream_and_workspace(cublas, a, c):
+    assert multiply(cublas, a, c, k=24).complaint is None
+    assert cublas.version == "1.2.3"
+
+
+def test_cublas_may_decline_a_shape(cublas):
+    with pytest.raises(LibraryDeclines, match="cuBLAS has no algorithm"):
+        multiply(cublas, "f32", "f32", UNSUPPORTED_K)
