@@ -54,13 +54,14 @@ def choice(
     """`options` are the texts to show, by their spelling in the URL."""
     chosen = _chosen(name, options, default)
     st.selectbox(
-        label,
+        label or name,
         list(options),
         format_func=options.__getitem__,
         key=name,
         on_change=_writer(name, resets),
         filter_mode="contains",
         width=width or "stretch",
+        label_visibility="visible" if label else "collapsed",
     )
     return chosen
 
@@ -105,18 +106,7 @@ def pattern() -> list[str]:
 def page_number(table: str, pages: int) -> int:
     """From 0."""
     options = {str(page): f"Page {page} of {pages}" for page in range(1, pages + 1)}
-    name = table + _PAGE_NUMBERS
-    chosen = _chosen(name, options, None)
-    st.selectbox(
-        "Page",
-        list(options),
-        format_func=options.__getitem__,
-        key=name,
-        on_change=_writer(name),
-        label_visibility="collapsed",
-        width=170,
-    )
-    return int(chosen) - 1
+    return int(choice("", table + _PAGE_NUMBERS, options, width=170)) - 1
 
 
 def _chosen(name: str, options: Mapping[str, str], default: str | None) -> str:

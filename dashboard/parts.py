@@ -117,13 +117,13 @@ def arch_filter(archs: Collection[str]) -> Callable[[str], bool]:
     return lambda arch: chosen in ("", arch)
 
 
-def scoped_results(snapshot: Snapshot) -> list[Result]:
-    """With a switch, if there are results both on the branch and outside it."""
+def scoped_results(snapshot: Snapshot, usual: list[Result]) -> list[Result]:
+    """The `usual` ones, with a switch if there are results both on the branch and outside it."""
     if not (snapshot.results and snapshot.outside_results):
-        return snapshot.current
+        return usual
     options = {"branch": "The branch", "outside": "Outside it"}
     is_outside = address.switch("Results of", "of", options) == "outside"
-    return snapshot.outside_results if is_outside else snapshot.current
+    return snapshot.outside_results if is_outside else usual
 
 
 def grid(header: Sequence[Node], rows: Sequence[Node], kind: str = "list") -> Html:

@@ -15,6 +15,7 @@ from perfsuite.model.names import is_selected
 from perfsuite.overview import ratios
 from perfsuite.overview.ratios import Ratio
 from perfsuite.overview.snapshot import Snapshot
+from perfsuite.overview.winners import contestants
 
 _Answer = tuple[list[Ratio], list[str]]  # and what the reader must be told with them
 
@@ -75,7 +76,7 @@ def _commits(snapshot: Snapshot) -> _Answer:
 
 
 def _variants(snapshot: Snapshot) -> _Answer:
-    results = parts.scoped_results(snapshot)
+    results = parts.scoped_results(snapshot, contestants(snapshot))
     by_place = defaultdict(set)
     for result in results:
         by_place[tuple(result.shape.items()), result.key[1:]].add(result.entrant)

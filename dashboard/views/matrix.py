@@ -20,7 +20,7 @@ Row = dict[Lane, Result]  # of one case
 
 _MOST_CASES_IN_FULL = 60  # about two screens
 _FEW_SHAPES = 3  # for each kernel; the compact layout would save little
-_CASES_PER_PAGE, _MARKS_PER_PAGE = 100, 2500
+_CASES_PER_PAGE, _MARKS_PER_PAGE = 100, 1200
 _GRAVITY = {standing: rank for rank, standing in enumerate(Standing)}
 
 
@@ -32,7 +32,7 @@ def draw_matrix(snapshot: Snapshot) -> None:
         has_arch = parts.arch_filter({key.arch for key in snapshot.by_key})
         options = {s.name.lower(): s.capitalize() for s in Standing if s is not Standing.NEVER_RUN}
         only = address.choice("Status", "status", {"": "All", **options}, width=200)
-        everything = parts.scoped_results(snapshot)
+        everything = parts.scoped_results(snapshot, snapshot.current)
     results = [r for r in everything if has_arch(r.key.arch) and is_selected(r.key.case, patterns)]
     lanes = sorted({result.key[1:] for result in results})
     rows: dict[str, Row] = defaultdict(dict)

@@ -14,7 +14,7 @@ from markup import Html, Node, joined, show, tag
 from perfsuite.model.names import is_selected, shape_text
 from perfsuite.overview.latest import Result
 from perfsuite.overview.snapshot import Snapshot
-from perfsuite.overview.winners import Contest, hold_contests, roofline_share, roofs
+from perfsuite.overview.winners import Contest, contestants, hold_contests, roofline_share, roofs
 
 _ENTRANTS_NAMED = 3
 
@@ -28,7 +28,8 @@ def draw(snapshot: Snapshot) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         patterns = address.pattern()
         device_control = st.container(width=340)
-        results = [r for r in parts.scoped_results(snapshot) if is_selected(r.key.case, patterns)]
+        everything = parts.scoped_results(snapshot, contestants(snapshot))
+    results = [result for result in everything if is_selected(result.key.case, patterns)]
     by_device = defaultdict(list)
     for contest in hold_contests(results, snapshot.source.threshold):
         by_device[f"{contest.arch} on {contest.runner}"].append(contest)

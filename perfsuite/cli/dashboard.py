@@ -78,11 +78,15 @@ def serve(
     threshold: float = DEFAULT_THRESHOLD,
 ) -> None:
     """Prints the URL, and returns at Ctrl-C or SIGTERM. Call it from the main thread."""
+    import pyarrow as pa
+
     from perfsuite.history.analysis import analyse_records
     from perfsuite.overview.live import Live
     from perfsuite.overview.snapshot import Source
     from perfsuite.report.output import note, say
 
+    # Arrow's own allocator keeps hundreds of megabytes after each reading of a large store.
+    pa.set_memory_pool(pa.system_memory_pool())
     store_root = store_root.absolute()
     repository = _repository_of(store_root)
     # A wrong branch or threshold is then an error here, and not on a page.

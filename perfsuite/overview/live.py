@@ -42,7 +42,7 @@ class Live:
     def refresh(self) -> None:
         """Returns when the snapshot holds all that the store held at the call."""
         with self._reading:
-            start = time.monotonic()
+            start_s, is_first = time.thread_time(), self.snapshot is None
             try:
                 signature = _signature(self.source)
                 if signature == self._signature:
@@ -54,7 +54,8 @@ class Live:
             except Exception as error:
                 self.read_problem = str(error) or repr(error)
             pa.default_memory_pool().release_unused()
-            self._rested_at = time.monotonic() + _REST_PER_READING_S * (time.monotonic() - start)
+            rest_s = 0 if is_first else _REST_PER_READING_S * (time.thread_time() - start_s)
+            self._rested_at = time.monotonic() + rest_s
 
     def refresh_soon(self) -> None:
         if not self._reading.locked() and time.monotonic() >= self._rested_at:

@@ -13,6 +13,7 @@ from perfsuite.stats.step_windows import Indices
 
 UNCOMMITTED = "uncommitted changes"
 OTHER_BRANCH = "another branch"
+TUNING = "perfsuite tune"
 
 
 @dataclass(frozen=True)

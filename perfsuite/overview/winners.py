@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from perfsuite.model.archs import ARCHS
 from perfsuite.model.names import Shape
 from perfsuite.model.record import Evidence
 from perfsuite.overview.latest import Result
+from perfsuite.overview.outside import TUNING
 from perfsuite.overview.ratios import Interval, interval_between
+from perfsuite.overview.snapshot import Snapshot
 
 _GEMM_DIMENSIONS = {"M", "N", "K"}
 
@@ -32,6 +34,16 @@ class Contest:
     @property
     def mixes_methods(self) -> bool:
         return len({result.method for result in (*self.winners, *self.others[:1])}) > 1
+
+
+def contestants(snapshot: Snapshot) -> list[Result]:
+    """The current results, or those of `perfsuite tune` where they are newer."""
+    latest = {result.key: result for result in snapshot.current}
+    for result in snapshot.outside_results:
+        rival = latest.get(result.key, result)
+        if result.outside == TUNING and result.recorded_at >= rival.recorded_at:
+            latest[result.key] = replace(result, noise=rival.noise)
+    return list(latest.values())
 
 
 def hold_contests(results: Iterable[Result], threshold: float) -> list[Contest]:

@@ -1,14 +1,14 @@
 import pytest
 
 from perfsuite.model.record import Evidence, Machine, Status, Timing, Work
-from perfsuite.overview.winners import hold_contests, roofline_share, roofs
+from perfsuite.overview.winners import contestants, hold_contests, roofline_share, roofs
 from tests.overview.made_up import record, series, snapshot_of
 
 BF16 = Work(flops=4e6, traffic_bytes=1e6, compute_bound_us=1, memory_bound_us=5)
 
 
 def contests(folder, *groups):
-    return hold_contests(snapshot_of(folder, *groups).results, 0.02)
+    return hold_contests(contestants(snapshot_of(folder, *groups)), 0.02)
 
 
 def variants(results):
@@ -38,6 +38,15 @@ def test_a_lead_within_the_threshold_or_the_noise_is_a_tie(tmp_path, rival_us, n
         series([20] * 20, variant="c", noise=noise),
     )
     assert (variants(contest.winners), variants(contest.others)) == (["a", "b"], ["c"])
+
+
+def test_a_tuning_takes_part_and_a_bisection_does_not(tmp_path):
+    tuned, probed = (
+        record(5, variant="tuned", origin="tune"),
+        record(1, variant="old", origin="bisect"),
+    )
+    (contest,) = contests(tmp_path, [record(10, variant="nightly"), tuned, probed])
+    assert (variants(contest.winners), variants(contest.others)) == (["tuned"], ["nightly"])
 
 
 def test_other_types_runners_and_operations_do_not_compete(tmp_path):
