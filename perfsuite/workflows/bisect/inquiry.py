@@ -10,6 +10,7 @@ from perfsuite.stats import screening
 from perfsuite.workflows.bisect.culprits import culprit_of
 from perfsuite.workflows.bisect.ends import Ends, time_briefly
 from perfsuite.workflows.bisect.lines import Line, branches_of
+from perfsuite.workflows.bisect.remainder import remainder
 from perfsuite.workflows.bisect.search import Break, LineSearch
 from perfsuite.workflows.bisect.track import Track
 from perfsuite.workflows.progress import Progress
@@ -55,20 +56,27 @@ class Inquiry:
             return LineSearch(track, question, line).run(self._max_rounds, advance)
 
     def _behind(self, track: Track, question: Question, found: Break) -> list[Culprit]:
-        """The commit itself, unless it is a merge whose branch shows the same change."""
+        """The commit itself. Of a merge, its branch's culprits, and itself for what they leave."""
         merge = found.candidates[0]
         if len(found.candidates) > 1 or len(merge.parents) < 2:
             return [culprit_of(track, question, found, [])]
-        culprits, note = [], _INNOCENT_BRANCH
+        culprits: list[Culprit] = []
+        explained: list[Break] = []
+        doubts = []
         for branch in branches_of(track.versions.repository, merge, found.previous):
             search, breaks = self._search(track, question, branch)
             self.searches.append(replace(search, inside_merge=merge.hash))
             if breaks and _direction(breaks) == _direction([found]):
                 culprits += [c for each in breaks for c in self._behind(track, question, each)]
-            elif search.outcome is Outcome.INCONCLUSIVE:
-                note = _UNSEARCHED_BRANCH
+                explained += breaks
+            if search.outcome is Outcome.INCONCLUSIVE:
+                doubts = [_UNSEARCHED_BRANCH]
+        if not explained:
+            return [culprit_of(track, question, found, doubts or [_INNOCENT_BRANCH])]
         inside = [replace(culprit, merges=(merge.hash, *culprit.merges)) for culprit in culprits]
-        return inside or [culprit_of(track, question, found, [note])]
+        if left := remainder(found, explained, track.threshold):
+            inside.append(culprit_of(track, question, left, [_left_over(found), *doubts]))
+        return inside
 
     def _accounts_for(self, track: Track, question: Question, leads: list[_Lead]) -> bool:
         """If so, the case is added to the culprits that change it."""
@@ -108,6 +116,15 @@ def _exact_changes(
     if None in values or values[::2] != values[1::2]:
         return None
     return [before != after for before, after in zip(values[1:-1:2], values[2::2], strict=True)]
+
+
+def _left_over(merge: Break) -> str:
+    if merge.ratio is None:
+        return "the culprits on its branch do not account for this figure"
+    return (
+        f"the merge as a whole makes {merge.ratio - 1:+.1%}, "
+        "and this is what the culprits on its branch leave unexplained"
+    )
 
 
 def _direction(breaks: Sequence[Break]) -> object:

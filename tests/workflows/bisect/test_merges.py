@@ -1,4 +1,8 @@
+import pytest
+
 from perfsuite.report.bisection import print_bisection
+from perfsuite.workflows.bisect.remainder import remainder
+from perfsuite.workflows.bisect.search import Break
 
 
 def merge(story, branch, files=None):
@@ -61,3 +65,28 @@ def test_a_branch_that_cannot_be_measured_is_not_called_innocent(story):
     result = story.bisect()
     assert (result.outcome, result.culprits[0].commit) == ("found", merged)
     assert "inconclusive" in result.culprits[0].reasons[-1]
+
+
+@pytest.mark.parametrize(("on_branch", "resolved"), [(104, 200), (300, 105)])
+def test_a_merge_answers_for_what_its_branch_does_not_explain(story, on_branch, resolved):
+    story.begin()
+    branch_off(story, "topic")
+    slow = story.level(on_branch)
+    merged = merge(story, "topic", {"a.level": f"level={resolved}"})
+    inner, outer = story.bisect().culprits
+    assert (inner.commit, outer.commit) == (slow, merged)
+    assert outer.interval[0] < resolved / on_branch < outer.interval[1]
+    assert inner.ratio * outer.ratio == pytest.approx(resolved / 100, rel=0.01)
+
+
+def test_a_remainder_must_exceed_the_intervals_and_may_be_of_a_static_figure():
+    def timed(ratio, spread):
+        return Break(None, (), ratio, (ratio / spread, ratio * spread), None, None)
+
+    def figure(before, after):
+        return Break(None, (), None, None, before, after)
+
+    assert remainder(timed(1.6, 1.1), [timed(1.5, 1.1)], 0.02) is None
+    assert remainder(timed(1.6, 1.01), [timed(1.5, 1.01)], 0.02)
+    assert remainder(figure(64, 72), [figure(32, 40)], 0.02) is None
+    assert remainder(figure(64, 128), [figure(64, 66)], 0.02)
