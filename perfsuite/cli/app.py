@@ -72,12 +72,23 @@ def main() -> None:
     except OSError as error:
         # A full disk or a missing permission must not read as a gate's verdict.
         _fail(str(error), Exit.NO_ANSWER)
+    except SystemExit as leaving:
+        # typer has explained a usage error on standard error by now.
+        if explain := getattr(leaving.__context__, "format_message", None):
+            _answer_in_json(explain())
+        raise
 
 
 def _fail(message: str, code: Exit) -> NoReturn:
-    from perfsuite.report.output import note, print_json
+    from perfsuite.report.output import note
 
     note(f"error: {message}")
+    _answer_in_json(message)
+    sys.exit(code)
+
+
+def _answer_in_json(message: str) -> None:
+    from perfsuite.report.output import print_json
+
     if "--json" in sys.argv:
         print_json({"error": message})
-    sys.exit(code)

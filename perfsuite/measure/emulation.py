@@ -32,6 +32,7 @@ TIMED_SHARE_BESIDE_CHECKS = 0.01
 ARCH_WITH_CLUSTERS = "gfx1250"
 
 _NOT_EMULATED = re.compile(r"not emulated: (.*), in workgroup")  # as emulated/control.h faults
+_IF_ONLY_SLOW = "If the shape is too large to emulate, give the operation a flops() method."
 _ORDERS = {
     WaveOrder.FIRST_TO_LAST: "waves first to last",
     WaveOrder.LAST_TO_FIRST: "waves last to first",
@@ -97,7 +98,8 @@ class Emulator:
         except WorkerLost as lost:
             if lost.status is not Status.TIMEOUT:
                 raise
-            return _too_slow_to_tell("its reference", limit_s)
+            reason = f"its reference took more than {limit_s:g} s. {_IF_ONLY_SLOW}"
+            return Outcome(Status.UNCHECKED, reason)
         if load.share > 1:
             return Outcome(Status.UNCHECKED, f"beyond emulation's budget of {load.part}")
         has_checks = (ready.case.kernel, ready.case.variant) in self._checked_variants
@@ -112,11 +114,10 @@ class Emulator:
             reason = f"the emulator cannot build it: {build_error(binary).reason}"
             return Outcome(Status.UNCHECKED, reason)
 
-        if load.is_declared:
-            limit_s = max(options.launch_timeout_s, load.share * BUDGET_TIME_S)
+        limit_s = max(options.launch_timeout_s, load.share * BUDGET_TIME_S)
         outcome = self._run(ready.plan, binary, replace(options, launch_timeout_s=limit_s))
         if outcome.status is Status.TIMEOUT and not load.is_declared:
-            return _too_slow_to_tell("a launch", limit_s)
+            return replace(outcome, reason=f"{outcome.reason}. {_IF_ONLY_SLOW}")
         return outcome
 
     def _build(self, spec: BuildSpec) -> Binary | BuildFailure:
@@ -143,14 +144,6 @@ class Emulator:
                 return replace(outcome, reason=f"with {schedule}, {outcome.reason}")
             passes.append(outcome)
         return max(passes, key=lambda outcome: outcome.error_ratio or 0)
-
-
-def _too_slow_to_tell(what: str, limit_s: float) -> Outcome:
-    return Outcome(
-        Status.UNCHECKED,
-        f"{what} took more than {limit_s:g} s in emulation. The operation has no flops(), so that "
-        "may be slowness or a hang: give it one, or add a smaller shape to check_shapes",
-    )
 
 
 def _weigh(bench: Bench, plan: KernelPlan, options: MeasureOptions, limit_s: float) -> _Load:

@@ -7,15 +7,25 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
-from perfsuite.errors import NoAnswerError
+from perfsuite.errors import InputError, NoAnswerError
 from perfsuite.model.build import Binary, BuildFailure, BuildSpec
 from perfsuite.paths import cache_dir
 from perfsuite.toolchain import cache, host
 from perfsuite.toolchain.cache import cached_binary
 from perfsuite.toolchain.choice import choose_compiler
-from perfsuite.toolchain.compiler import ASSEMBLY_FILE, ENTRY_FILE, MAIN_SOURCE, CompileError
+from perfsuite.toolchain.compiler import (
+    ASSEMBLY_FILE,
+    ENTRY_FILE,
+    MAIN_SOURCE,
+    CompileError,
+    stop_tools,
+)
 
 __all__ = ["Builder", "cached_binary"]
+
+_UNKNOWN_ARCH = re.compile(
+    r"error: (unsupported HIP gpu architecture|invalid value for --gpu-architecture)"
+)
 
 
 class Builder:
@@ -56,6 +66,11 @@ class Builder:
                 _write_files(spec, folder)
                 compiled = self._compiler.compile(spec, folder)
             except CompileError as error:
+                if _UNKNOWN_ARCH.search(str(error)):
+                    raise InputError(
+                        f"{version} does not know the architecture {self.arch}. "
+                        "Check its spelling, or use a later compiler."
+                    ) from None
                 return BuildFailure(version, _readable(str(error), spec, folder))
             assembly = None if self.emulated else _read_assembly(folder)
         binary = Binary(
@@ -72,6 +87,10 @@ class Builder:
         pool = ThreadPoolExecutor(host.usable_cores())
         try:
             yield from zip(distinct, pool.map(self.build, distinct), strict=True)
+        except (KeyboardInterrupt, SystemExit):
+            pool.shutdown(wait=False, cancel_futures=True)
+            stop_tools()
+            raise
         finally:
             pool.shutdown(cancel_futures=True)
 

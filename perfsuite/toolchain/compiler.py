@@ -69,6 +69,21 @@ def main_source(spec: BuildSpec, *headers: str, entry_line: str) -> str:
     return "\n".join(lines) + "\n"
 
 
+_running: set["subprocess.Popen[bytes]"] = set()
+
+
+def stop_tools() -> None:
+    """Each has a process group of its own, which Ctrl-C does not reach."""
+    for process in list(_running):
+        _kill(process)
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    if process.returncode is None:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+
 def run_tool(
     command: Sequence[str | Path],
     folder: Path | None = None,
@@ -87,15 +102,15 @@ def run_tool(
         )
     except OSError as error:
         raise CompileError(f"cannot run {command[0]}: {error.strerror}") from error
+    _running.add(process)
     with process:
         try:
             log = process.communicate(timeout=TIME_LIMIT_S)[0].decode(errors="replace")
         except subprocess.TimeoutExpired:
             raise CompileError(f"the compiler did not finish in {TIME_LIMIT_S:g} s") from None
         finally:
-            if process.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+            _kill(process)
+            _running.discard(process)
     if process.returncode < 0:
         cause = signal.strsignal(-process.returncode)
         raise CompilerCrashError(f"the compiler crashed ({cause})\n{log}")

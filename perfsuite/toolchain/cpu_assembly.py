@@ -1,8 +1,9 @@
-"""Completes a CPU kernel's assembly with three things that C++ cannot express.
+"""Completes a CPU kernel's assembly with four things that C++ cannot express.
 
 - Every `extern __shared__` array becomes another name for the dynamic LDS.
 - Each entry gets the size of the static LDS that it can reach.
 - Wave-wide operations get their numbers, and the loops around them are listed.
+- Vector moves accept any alignment, as those of AMD GPUs do.
 """
 
 import re
@@ -14,12 +15,13 @@ DYNAMIC_LDS = "perfsuite_dynamic_lds"
 NAME = r"[A-Za-z_.][\w.$]*"
 LABEL = re.compile(rf"(?!\.L)({NAME}):")
 THREAD_LOCAL = re.compile(rf"({NAME})@(?:TLSGD|TLSLD|DTPOFF)", re.IGNORECASE)
+ALIGNED_MOVE = re.compile(r"^(\tv?mov(?:dq)?)a(?=p[sd]\t|(?:32|64)?\t)", re.MULTILINE)
 SIZE = re.compile(rf"^\s+\.size\s+({NAME}), (\d+)$", re.MULTILINE)
 
 
 def complete_assembly(assembly: str, entry_count: int) -> tuple[str, list[int]]:
     """Gives the new text, and each entry's static LDS in bytes."""
-    lines = assembly.split("\n")
+    lines = ALIGNED_MOVE.sub(r"\1u", assembly).split("\n")
     spans = _definitions(lines)
     mentions = {
         name: {word for index in span for word in re.findall(NAME, lines[index].partition("#")[0])}

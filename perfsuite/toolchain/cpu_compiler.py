@@ -1,5 +1,6 @@
 """Builds a kernel as a module of the CPU runtime."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,6 +48,7 @@ GPU_LIKE_OPTIONS = (
     "-Wno-ignored-attributes",
     "-Wno-pass-failed",
 )
+OLDER_STANDARD = re.compile(r"--?std=\w+\+\+(98|03|0x|1.)")  # than our headers need
 KEEP_INLINE_ASM = "-fno-integrated-as"  # as text, since it is for a GPU and not for x86
 GPU_ONLY_FLAGS = (
     "-amdgpu-",
@@ -96,7 +98,7 @@ class CpuCompiler:
             *(() if self.arch == CPU else (KEEP_INLINE_ASM,)),
             *preprocessor_options(spec),
             *OUR_HEADERS,
-            *_without_gpu_flags(spec.flags),
+            *(f for f in _without_gpu_flags(spec.flags) if not OLDER_STANDARD.fullmatch(f)),
             *("-S", "-xc++", MAIN_SOURCE, "-o", "perfsuite.s"),
         )
         path = folder / "perfsuite.s"

@@ -90,6 +90,8 @@ def test_a_run_that_executed_nothing_exits_3_and_says_why(repo, files, flags, me
         ({"perfsuite.toml": "[measure]\nseed = 2"}, [], "measure.seed: unknown key. Did you mean"),
         ({"perfsuite.toml": "[measure]\ncache = 'hot'"}, [], "must be 'cold' or 'warm'"),
         ({}, ["--arch", "gxf942"], "Did you mean 'gfx942'?"),
+        ({}, ["--arch", "gfx999"], "does not know the architecture gfx999"),
+        ({}, ["--cache", "hot"], "'hot' is not one of"),
         ({}, ["v9"], "'v9' is not a commit"),
     ],
 )

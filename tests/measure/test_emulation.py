@@ -197,7 +197,7 @@ def limits(tmp_path_factory):
         ("threads", "unchecked", "budget of 4,194,304 threads"),
         ("bytes", "unchecked", "budget of 64 MiB of inputs"),
         ("hang", "timeout", "time limit of 0.5 s"),
-        ("hang_or_slow", "unchecked", "a launch took more than 0.5 s"),
+        ("hang_or_slow", "timeout", "give the operation a flops() method"),
         ("slow_reference", "unchecked", "its reference took more than 0.5 s"),
     ],
 )

@@ -18,8 +18,15 @@ class Lds {
   size_t bytes() const { return low_bytes() + high_bytes(); }
 
   void poison() const {
-    memset(start_, kPoison, low_bytes());
+    memset(start_, kPoison, low_bytes() + band_bytes());
     memset(unused_end_, kPoison, high_bytes());
+  }
+
+  // Whether the guard band past the launch's dynamic LDS was written to.
+  bool is_overrun() const {
+    const size_t bytes = band_bytes();
+    const bool is_uniform = bytes < 2 || !memcmp(unused_start_, unused_start_ + 1, bytes - 1);
+    return bytes && !(is_uniform && *unused_start_ == char(kPoison));
   }
 
   void save_to(char* store) const {
@@ -41,7 +48,12 @@ class Lds {
 
  private:
   static constexpr int kPoison = 0xFF;  // a NaN in f32, f16, bf16 and OCP FP8
+  static constexpr size_t kBandBytes = 1024;
 
+  size_t band_bytes() const {
+    const size_t unused = unused_end_ - unused_start_;
+    return unused < kBandBytes ? unused : kBandBytes;
+  }
   size_t low_bytes() const { return unused_start_ - start_; }
   size_t high_bytes() const { return end_ - unused_end_; }
 

@@ -240,6 +240,9 @@ bool advance(Workgroup& group, uint64_t cluster_barriers_passed) {
     run_wave(group, *wave);
     any_ran = true;
   }
+  if (any_ran && !group.fault && group.lds->is_overrun()) {
+    group.fault = "a write past the dynamic LDS: raise the launch's dynamic_lds_bytes";
+  }
   if (group.fault) report_fault(group, group.fault);
   return any_ran;
 }
