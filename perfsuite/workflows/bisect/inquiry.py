@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from perfsuite.git.repository import Commit
-from perfsuite.model.bisection import Culprit, Outcome, Question, Search
+from perfsuite.model.bisection import Culprit, Outcome, Question, Search, Skipped
 from perfsuite.stats import screening
 from perfsuite.workflows.bisect.culprits import culprit_of
 from perfsuite.workflows.bisect.ends import Ends, time_briefly
@@ -17,6 +17,10 @@ from perfsuite.workflows.progress import Progress
 
 _INNOCENT_BRANCH = "the merge itself brought it: its branch alone does not show this change"
 _UNSEARCHED_BRANCH = "it is a merge, and the search of its branch was inconclusive"
+# The inconclusive searches of a group may spend this many times one search's rounds. So no single
+# case stops the others, and a noisy variant of a hundred shapes does not spend a hundred budgets.
+_BUDGETS_IN_VAIN = 3
+_OUT_OF_ROUNDS = "The rounds ran out on other shapes of its variant. Select it with -k."
 
 
 @dataclass
@@ -31,6 +35,7 @@ class Inquiry:
     def __init__(self, line: Line, max_rounds: int, progress: Progress) -> None:
         self.searches: list[Search] = []
         self.culprits: list[Culprit] = []
+        self.skipped: list[Skipped] = []
         self._line = line
         self._max_rounds = max_rounds
         self._progress = progress
@@ -38,8 +43,12 @@ class Inquiry:
     def follow(self, question: Question, group: Sequence[Track]) -> None:
         """A case gets a search of its own only if the culprits so far do not account for it."""
         leads: dict[Ends, _Lead] = {}
+        rounds_in_vain = 0
         for track in group:
             if leads and self._accounts_for(track, question, list(leads.values())):
+                continue
+            if rounds_in_vain >= _BUDGETS_IN_VAIN * self._max_rounds:
+                self.skipped.append(Skipped(track.case.name, track.case.arch, _OUT_OF_ROUNDS))
                 continue
             search, breaks = self._search(track, question, self._line)
             if search.outcome is not Outcome.NO_CHANGE or track is group[0]:
@@ -48,7 +57,7 @@ class Inquiry:
                 culprits = self._behind(track, question, found)
                 leads.setdefault(found.ends, _Lead(found, [])).culprits += culprits
             if search.outcome is Outcome.INCONCLUSIVE:
-                break  # the less telling cases would each spend a budget to say the same
+                rounds_in_vain += sum(len(probe.log_ratios) for probe in search.probes)
         self.culprits += [culprit for lead in leads.values() for culprit in lead.culprits]
 
     def _search(self, track: Track, question: Question, line: Line) -> tuple[Search, list[Break]]:

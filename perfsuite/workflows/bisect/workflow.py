@@ -114,7 +114,7 @@ def bisect(
         good=good.hash,
         bad=bad.hash,
         searches=tuple(inquiry.searches),
-        skipped=(*surveyed.unanswered, *one_sided),
+        skipped=(*surveyed.unanswered, *inquiry.skipped, *one_sided),
     )
     if result.culprits:
         history = analyse(store, repository, branch=request.branch)

@@ -163,6 +163,23 @@ def test_a_creep_in_one_kernel_keeps_the_answer_inconclusive(story):
     assert (result.outcome, blamed(result)) == (Outcome.INCONCLUSIVE, [slow])
 
 
+def test_a_creep_in_one_shape_does_not_hide_a_step_in_another(story):
+    story.begin(top="shapes = [{ N = 1 }, { N = 2 }]")
+    levels = [(115, 100), (132, 125), (152, 125), (175, 125)]
+    commits = story.levels(*(f"$((N == 1 ? {one} : {two}))" for one, two in levels))
+    result = story.bisect(threshold=0.2)
+    assert [search.outcome for search in result.searches] == ["inconclusive", "found"]
+    assert (result.outcome, blamed(result)) == (Outcome.INCONCLUSIVE, [commits[1]])
+
+
+def test_shapes_that_are_left_when_the_rounds_run_out_are_listed(story):
+    story.begin(top=SHAPES)
+    story.levels(100, 150)
+    result = story.bisect(max_rounds=6)
+    assert (len(result.searches), len(result.skipped)) == (3, 3)
+    assert "rounds ran out" in result.skipped[0].reason
+
+
 def test_bad_requests(story):
     story.begin()
     story.repo.git("branch", "side")
