@@ -124,7 +124,7 @@ def _print_stale(tuning: Tuning) -> None:
     if tuning.rows_in_use is None:
         return
     if not tuning.rows_in_use:
-        say("\nNo row of the table in use has the gfx, cu_num, shape and types of a contest.")
+        say("\nNo timed row of the table in use has the gfx, cu_num, shape and types of a contest.")
         return
     say(f"\nRows in use that are no longer the best: {len(tuning.stale)} of {tuning.rows_in_use}.")
     rows = [

@@ -58,6 +58,13 @@ def rows_in_use(
     ]
 
 
+def can_be_judged(row: Row, contest: Contest) -> bool:
+    """Not if nothing won, or if the row's kernel has neither failed nor got a time."""
+    entrant = contest.entrant(row.kernel_name)
+    has_evidence = (entrant.latency_us or entrant.status.is_failure) if entrant else row.latency_us
+    return bool(contest.winners and has_evidence)
+
+
 def stale_rows(rows: Iterable[Row], contest: Contest, threshold: float) -> Iterator[StaleRow]:
     best = contest.best
     if best is None or best.latency_us is None:

@@ -22,7 +22,7 @@ from perfsuite.workflows.tune.draw import Draw, Group, make_draw
 from perfsuite.workflows.tune.final import Final
 from perfsuite.workflows.tune.heats import Contestant, Heats
 from perfsuite.workflows.tune.rows import Row
-from perfsuite.workflows.tune.tuned_table import rows_in_use, stale_rows
+from perfsuite.workflows.tune.tuned_table import can_be_judged, rows_in_use, stale_rows
 
 ORIGIN = "tune"
 
@@ -129,7 +129,7 @@ def _hold_contests(
             found.is_dirty |= any(record.dirty for record in records)
             found.contests.append(contest)
             found.stale += stale_rows(rows, contest, request.threshold)
-            found.lines_in_use.update(row.line for row in rows if contest.winners)
+            found.lines_in_use.update(row.line for row in rows if can_be_judged(row, contest))
             advance()
 
 

@@ -31,6 +31,7 @@ cpu,4,16,32,0.001,naive:cheat
 cpu,4,16,32,0.001,naive:base+REPEATS=100
 cpu,4,16,32,1e9,slow_foreigner
 cpu,4,16,32,0.001,quick_foreigner
+cpu,4,16,32,n/a,untimed_foreigner
 gfx942,4,16,32,1e9,elsewhere
 """
 BEST = "naive:base+REPEATS=100"
@@ -127,11 +128,14 @@ def test_a_variant_that_spoils_the_heat_is_the_only_one_blamed(repo, fault, stat
 
 def test_each_contestant_is_held_to_its_own_tolerance_on_the_shared_buffers(repo):
     faults = {"loose": "*out += 0.01f", "strict": "*out += 0.01f", "late": "*out += launches > 4"}
-    repo.commit(naive_files(with_faults(faults) + '\n[overrides.loose]\nintermediates = ["bf16"]'))
+    faults["unsteady"] = "*out += (launches > 1) * 4e-6f"
+    overrides = '\n[overrides]\nloose.intermediates = ["bf16"]\nunsteady.repeatable = true'
+    repo.commit(naive_files(with_faults(faults) + overrides))
     (contest,) = repo.perfsuite("tune", "--json").json["contests"]
     assert contest["winners"] == ["naive:loose"]
     assert entrants(contest)["naive:strict"]["status"] == "wrong"
     assert entrants(contest)["naive:late"]["reason"].startswith("in a timed launch")
+    assert "not repeatable" in entrants(contest)["naive:unsteady"]["reason"]
 
 
 def test_a_library_meets_our_kernel_at_its_shape_and_types(repo, monkeypatch, tmp_path):
