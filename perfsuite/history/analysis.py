@@ -114,7 +114,7 @@ def _analyse(
     series = summarise(points, fit)
     judge = Judge(points)
     changes = [
-        *step_changes(points, fit, judge),
+        *step_changes(points, fit, judge, threshold),
         *creep_changes(points, fit, threshold),
         *status_changes(points, judge),
         *vanished_cases(points, catalogs),
@@ -127,7 +127,7 @@ def _analyse(
         if not isinstance(document, Sighting):
             events[document.finding].append(document)
     findings, aliases = [], {}
-    for finding, ids in identify(detected, anchors, points.timeline, series):
+    for finding, ids in identify(detected, anchors, points.timeline, series, threshold):
         own = sorted((event for name in sorted(ids) for event in events[name]), key=lambda e: e.at)
         findings.append(apply_events(finding, own))
         aliases.update(dict.fromkeys(ids, finding.id))

@@ -1,10 +1,12 @@
 """What happened to one series at one place."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 
 from perfsuite.history.points import SeriesKey
 from perfsuite.model.record import Status
+from perfsuite.stats.change_points import SMALLEST_STEP
 
 
 class Kind(StrEnum):
@@ -84,6 +86,10 @@ class Change:
         return self.ratio is None or max(self.ratio, 1 / self.ratio) >= 1 + threshold
 
 
-def has_returned(before_us: float, after_us: float, now_us: float) -> bool:
-    """Whether at least three quarters of a slowdown is gone, as a ratio."""
-    return bool(now_us / before_us <= (after_us / before_us) ** 0.25)
+def has_returned(
+    before_us: float, after_us: float, now_us: float, *, threshold: float, noise: float
+) -> bool:
+    """Whether what is left of a slowdown is within the threshold or the series' noise."""
+    tolerated = max(math.log1p(max(threshold, SMALLEST_STEP)), noise)
+    # A step that was itself that small must still have gone back, and not merely stayed.
+    return math.log(now_us / before_us) < min(tolerated, math.log(after_us / before_us) / 2)

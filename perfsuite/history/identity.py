@@ -35,6 +35,7 @@ def identify(
     anchors: Sequence[Anchor],
     timeline: Timeline,
     series: Mapping[SeriesKey, Series],
+    threshold: float,
 ) -> Iterator[tuple[Finding, set[str]]]:
     """Each finding under its oldest id, with every id that it has had on any machine."""
     spans = defaultdict(list)
@@ -79,17 +80,19 @@ def identify(
         yield replace(finding, id=unique), {unique}
     for anchor in lapsed.values():
         if anchor.id not in owners:
-            yield _no_longer_seen(anchor, series), {anchor.id}
+            yield _no_longer_seen(anchor, series, threshold), {anchor.id}
 
 
 def _likeness(anchor: Anchor, finding: Finding) -> tuple[bool, bool]:
     return anchor.commit == finding.commit, anchor.cause is finding.cause
 
 
-def _no_longer_seen(anchor: Anchor, series: Mapping[SeriesKey, Series]) -> Finding:
+def _no_longer_seen(
+    anchor: Anchor, series: Mapping[SeriesKey, Series], threshold: float
+) -> Finding:
     """A level of one or two points reads as an outlier once the series has moved on."""
     largest = anchor.members[0]
-    is_fixed = all(_is_back(member, series.get(member.series)) for member in anchor.members)
+    is_fixed = all(_is_back(m, series.get(m.series), threshold) for m in anchor.members)
     return Finding(
         id=anchor.id,
         kind=anchor.kind,
@@ -107,11 +110,11 @@ def _no_longer_seen(anchor: Anchor, series: Mapping[SeriesKey, Series]) -> Findi
     )
 
 
-def _is_back(member: Member, now: Series | None) -> bool:
+def _is_back(member: Member, now: Series | None, threshold: float) -> bool:
     if now is None or now.status is not Status.PASS:
         return False
     if member.before_us is None or member.after_us is None:
         return True
     return now.level_us is not None and has_returned(
-        member.before_us, member.after_us, now.level_us
+        member.before_us, member.after_us, now.level_us, threshold=threshold, noise=now.noise or 0
     )

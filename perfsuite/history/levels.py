@@ -59,7 +59,7 @@ def fit_points(points: Points) -> Fit:
     return Fit(observed, np.roll(timed, 1)[is_observed], starts, steps, levels, level_of_point)
 
 
-def step_changes(points: Points, fit: Fit, judge: Judge) -> list[Change]:
+def step_changes(points: Points, fit: Fit, judge: Judge, threshold: float) -> list[Change]:
     abrupt = np.flatnonzero(~fit.steps.gradual)
     index, earliest, latest = (
         places[abrupt] for places in (fit.steps.index, fit.steps.earliest, fit.steps.latest)
@@ -100,7 +100,7 @@ def step_changes(points: Points, fit: Fit, judge: Judge) -> list[Change]:
                 span=(min(int(points.position[old_points[i]]) + 1, last_position), last_position),
                 cause=cause,
                 differences=differences,
-                fixed_by=_return_of(points, fit, step, stop[i]) if is_slower else None,
+                fixed_by=_return_of(points, fit, step, stop[i], threshold) if is_slower else None,
                 before_us=before_us,
                 after_us=after_us,
                 bracket=(old, new),
@@ -111,10 +111,16 @@ def step_changes(points: Points, fit: Fit, judge: Judge) -> list[Change]:
     return changes
 
 
-def _return_of(points: Points, fit: Fit, step: int, track_stop: int) -> str | None:
+def _return_of(
+    points: Points, fit: Fit, step: int, track_stop: int, threshold: float
+) -> str | None:
     """The commit of the first later step that undoes this one."""
     steps = fit.steps
+    before_us, after_us = steps.before[step], steps.after[step]
+    old_level = fit.level_of_point[fit.observed[steps.index[step] - 1]]
     for later in range(step + 1, int(np.searchsorted(steps.index, track_stop))):
-        if has_returned(steps.before[step], steps.after[step], steps.after[later]):
-            return points.commit(fit.observed[steps.index[later]])
+        point = fit.observed[steps.index[later]]
+        noise = max(fit.levels.noise[old_level], fit.levels.noise[fit.level_of_point[point]])
+        if has_returned(before_us, after_us, steps.after[later], threshold=threshold, noise=noise):
+            return points.commit(point)
     return None

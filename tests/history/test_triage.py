@@ -80,6 +80,23 @@ def test_a_finding_is_fixed_when_the_level_returns_and_not_half_way(lab):
     assert [f.commit for f in history.findings if f.needs_attention] == ["c40"]
 
 
+@pytest.mark.parametrize(
+    ("peak", "now", "threshold", "noise", "state"),
+    [
+        (548, 150, 0.02, 0.003, "open"),
+        (200, 118, 0.02, 0.003, "open"),
+        (200, 104, 0.02, 0.003, "open"),
+        (200, 104, 0.05, 0.003, "fixed"),
+        (200, 104, 0.02, 0.08, "fixed"),
+        (104, 108, 0.25, 0.003, "open"),
+    ],
+)
+def test_only_the_threshold_or_noise_excuses_what_is_left(lab, peak, now, threshold, noise, state):
+    lab.add([100] * 30 + [peak] * 10 + [now] * 30, noise=noise)
+    (finding,) = [f for f in lab.analyse(threshold=threshold).findings if f.commit == "c30"]
+    assert finding.state == state
+
+
 def test_a_slowdown_of_one_night_is_remembered_as_fixed(lab):
     lab.add([10] * 12 + [15], fingerprint=None)
     seen = remember_all(lab)
