@@ -92,8 +92,8 @@ def analyse_records(
 
 
 def _check(threshold: float) -> None:
-    if not 0 < threshold < math.inf:
-        raise InputError("The alert threshold must be above zero.")
+    if not 0 <= threshold < math.inf:
+        raise InputError("The alert threshold must be zero or more.")
 
 
 def _branch(repository: Repository | None, name: str | None) -> Branch | None:

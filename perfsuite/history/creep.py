@@ -11,6 +11,7 @@ from perfsuite.history.changes import Cause, Change, Kind
 from perfsuite.history.columns import MISSING
 from perfsuite.history.levels import Fit
 from perfsuite.history.points import Points
+from perfsuite.stats.change_points import SMALLEST_STEP
 from perfsuite.stats.step_windows import WANDER
 
 _END_POINTS, _FEWEST_END_POINTS = 10, 3  # whose median stands for one end of a stretch
@@ -21,6 +22,7 @@ _REQUIRED_SIGMAS = 4.0
 
 def creep_changes(points: Points, fit: Fit, threshold: float) -> Iterator[Change]:
     """Against the last release tag; where a series has no result that old, against its start."""
+    threshold = max(threshold, SMALLEST_STEP)  # less is the wander of a quiet series
     release = points.timeline.last_release
     steps = fit.steps
     is_alert = ~steps.gradual & (np.abs(np.log(steps.after / steps.before)) >= np.log1p(threshold))

@@ -74,9 +74,19 @@ def test_the_threshold_decides_alerts_and_not_what_is_listed(perfsuite, lab):
     lab.add(STEP)
     assert "below threshold" in perfsuite("detect", "--threshold", "25%").stdout
     assert "slower" not in perfsuite("triage", "--threshold", "25%").stdout
-    for bad, message in (("0", "above zero"), ("nan", "as a percentage")):
-        with pytest.raises(InputError, match=message):
-            perfsuite("detect", "--threshold", bad)
+    with pytest.raises(InputError, match="as a percentage"):
+        perfsuite("detect", "--threshold", "nan")
+    with pytest.raises(InputError, match="zero or more"):
+        lab.analyse(threshold=-0.01)
+
+
+def test_at_a_threshold_of_zero_every_listed_slowdown_is_an_alert(perfsuite, lab):
+    lab.add([10] * 30 + [10.15] * 30, case="small", noise=0.001)
+    lab.add([10] * 30 + [10.05] * 30, case="wander", noise=0.0005)
+    for command in ("detect", "triage"):
+        (finding,) = json.loads(perfsuite(command, "--threshold", "0", "--json").stdout)["findings"]
+        assert finding["kind"] == "slower"
+    assert lab.only_finding(threshold=0).needs_attention
 
 
 def test_triage_accepts_annotates_and_reopens(perfsuite, lab):
