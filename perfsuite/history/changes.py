@@ -31,6 +31,7 @@ class Doubt(StrEnum):
 
     BOTH_CHANGED = "code and environment both changed"
     RECENT = "in the last few points"
+    COMMAND = "a command's files changed, but its code may not have"
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from perfsuite.history.causes import Judge, clock_differences, machine_differences, sides_at
-from perfsuite.history.changes import Cause, Change, Doubt, Kind, has_returned
+from perfsuite.history.changes import Cause, Change, Doubt, Kind, Side, has_returned
 from perfsuite.history.columns import differs_from_previous
 from perfsuite.history.points import Points
+from perfsuite.model.options import COMMAND_METHOD
 from perfsuite.stats.change_points import Levels, Steps, find_steps, fit_levels
 from perfsuite.stats.step_windows import Indices
 
@@ -77,6 +78,7 @@ def step_changes(points: Points, fit: Fit, judge: Judge, threshold: float) -> li
         fit.observed[np.maximum(earliest[:, None] - 1 - nearby, level_bounds[level - 1, None])],
         fit.observed[np.minimum(latest[:, None] + nearby, level_bounds[level + 1, None] - 1)],
     )
+    methods = points.values("method", new_points)
     changes = []
     for i, step in enumerate(abrupt.tolist()):
         point, old, new = fit.observed[index[i]], olds[i], news[i]
@@ -85,11 +87,6 @@ def step_changes(points: Points, fit: Fit, judge: Judge, threshold: float) -> li
         differences = (*versions[i], *clocks[i])
         cause = judge.cause(old, new, differences)
         is_recent = bool(stop[i] - index[i] < SETTLED_POINTS)
-        doubt = None
-        # Without two binaries of ours that differ, a paired run has nothing to compare.
-        if old.fingerprint and new.fingerprint and old.fingerprint != new.fingerprint:
-            both_changed = cause is Cause.UNKNOWN
-            doubt = Doubt.BOTH_CHANGED if both_changed else Doubt.RECENT if is_recent else None
         last_position = int(points.position[new_points[i]])
         changes.append(
             Change(
@@ -105,10 +102,22 @@ def step_changes(points: Points, fit: Fit, judge: Judge, threshold: float) -> li
                 after_us=after_us,
                 bracket=(old, new),
                 is_recent=is_recent,
-                doubt=doubt,
+                doubt=_doubt(old, new, cause, methods[i], is_recent),
             )
         )
     return changes
+
+
+def _doubt(old: Side, new: Side, cause: Cause, method: str | None, is_recent: bool) -> Doubt | None:
+    # Without two binaries of ours that differ, a paired run has nothing to compare.
+    if not (old.fingerprint and new.fingerprint) or old.fingerprint == new.fingerprint:
+        return None
+    if cause is Cause.UNKNOWN:
+        return Doubt.BOTH_CHANGED
+    if is_recent:
+        return Doubt.RECENT
+    # A command's fingerprint follows its input files, so it may well differ at every commit.
+    return Doubt.COMMAND if method == COMMAND_METHOD and cause is Cause.CODE else None
 
 
 def _return_of(

@@ -6,6 +6,8 @@ from perfsuite.errors import InputError
 from perfsuite.history.analysis import analyse
 from perfsuite.history.decisions import decide, remember, report_bisection, report_remeasurement
 from perfsuite.history.documents import Culprit, PairedResult, State
+from perfsuite.model.options import COMMAND_METHOD
+from perfsuite.model.record import Timing
 from perfsuite.store.store import Store
 
 STEP = [10] * 12 + [12] * 12
@@ -163,6 +165,15 @@ def test_pairing_settles_the_cause(lab, verdict, fields, state, cause):
     finding = remeasure(lab, verdict, **fields)
     assert (finding.state, finding.cause) == (state, cause)
     assert len(finding.to_remeasure) == (2 if verdict == "unsure" else 0)
+
+
+@pytest.mark.parametrize(("verdict", "cause"), [("slower", "code"), ("same", "environment")])
+def test_a_commands_step_asks_to_be_paired_until_that_settles_it(lab, verdict, cause):
+    lab.add(STEP, timing=Timing(COMMAND_METHOD), fingerprint=[f"files {i}" for i in range(24)])
+    assert lab.only_finding().to_remeasure
+    assert remeasure(lab, "unsure").to_remeasure
+    finding = remeasure(lab, verdict)
+    assert (finding.state, finding.cause, finding.to_remeasure) == ("confirmed", cause, ())
 
 
 def test_a_recent_step_is_withdrawn_once_every_runner_fails_to_repeat_it(lab):
