@@ -27,9 +27,7 @@ class Lineup:
         head.raise_if_refused()
         return cls(site, revisions, base, head)
 
-    def build(
-        self, request: Request, project_threshold: float, progress: Progress
-    ) -> tuple[list[Matchup], list[str]]:
+    def build(self, request: Request, progress: Progress) -> tuple[list[Matchup], list[str]]:
         """The matchups, and notes for the reader. A case that neither side supports has none."""
         old_cases = [c for c in self.base.cases if request.selects(c.name) and is_supported(c)]
         new_cases = [c for c in self.head.cases if request.selects(c.name)]
@@ -48,7 +46,7 @@ class Lineup:
         for case in {c.name: c for c in (*filter(is_supported, new_cases), *old_cases)}.values():
             threshold = request.threshold
             if threshold is None:
-                threshold, note = choose_threshold(case.kernel, *thresholds, project_threshold)
+                threshold, note = choose_threshold(case.kernel, *thresholds)
                 notes += [note] if note and case.name in old else []
             refusal = self.base.refused.get(case.kernel)
             matchups.append(

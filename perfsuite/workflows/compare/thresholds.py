@@ -29,13 +29,10 @@ class Thresholds:
         return self.by_kernel.get(kernel, self.project)
 
 
-def choose_threshold(
-    kernel: str, base: Thresholds, head: Thresholds, todays_project: float
-) -> tuple[float, str | None]:
+def choose_threshold(kernel: str, base: Thresholds, head: Thresholds) -> tuple[float, str | None]:
     """With a note, if it is not the one that the head asks for."""
-    wanted = head.by_kernel.get(kernel, todays_project)
-    if base[kernel] >= min(head[kernel], wanted):
-        return wanted, None
+    if base[kernel] >= head[kernel]:
+        return head[kernel], None
     return base[kernel], (
         f"This change loosens a threshold from {percent(base[kernel])} to {percent(head[kernel])}, "
         "and is judged by the old one. --threshold overrides both."

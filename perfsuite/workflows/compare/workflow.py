@@ -8,7 +8,6 @@ from perfsuite.measure.prepare import ReadyKernel
 from perfsuite.measure.site import Site
 from perfsuite.model.comparison import COMPARISON_DOCUMENTS, CaseResult, Comparison
 from perfsuite.model.record import Record
-from perfsuite.settings.project import read_settings
 from perfsuite.store.store import Store
 from perfsuite.workflows.compare.lineup import Lineup
 from perfsuite.workflows.compare.matchup import Matchup
@@ -27,7 +26,6 @@ def compare(
     repository: Repository, request: Request, lab: Lab, store: Store, progress: Progress
 ) -> Comparison:
     revisions = open_revisions(repository, request.base, request.head)
-    project_threshold = read_settings(repository.root).threshold
     accepted_patterns = [*request.accept, *revisions.accepted_patterns]
     sites = choose_sites(lab, request.archs, [revisions.base, revisions.head])
     lineups = [Lineup.read(site, revisions) for site in sites]
@@ -37,7 +35,7 @@ def compare(
     notes, gaps = _scope_notes(request, revisions, lineups), []
     for lineup in lineups:
         arch = lineup.site.target.arch
-        matchups, own_notes = lineup.build(request, project_threshold, progress)
+        matchups, own_notes = lineup.build(request, progress)
         try:
             _gather_evidence(lineup.site, matchups, request, progress)
         finally:

@@ -55,6 +55,13 @@ def test_a_change_can_tighten_its_threshold_but_not_loosen_it(change, at_thresho
     assert labels(judged(0.05, 0.05, threshold=0.2)) == {"a": "same"}
 
 
+def test_a_working_tree_that_is_neither_side_sets_no_threshold(repo, lab):
+    base, head = repo.commit(command("a", 100)), repo.commit(command("a", 150))
+    repo.write({"perfsuite.toml": "threshold = 0.9"})
+    (case,) = compare_in(repo, lab, base, head=head).cases
+    assert (case.verdict, case.threshold) == ("slower", 0.02)
+
+
 def test_settings_that_the_base_cannot_read_do_not_stop_their_fix(change):
     result = change(command("a", 1) | {"perfsuite.toml": "what = "}, {"perfsuite.toml": ""})
     assert result.exit_code is Exit.OK
