@@ -1,10 +1,9 @@
 """From the evidence about a case to its verdict. Nothing here runs anything."""
 
-from collections.abc import Sequence
+from collections.abc import Container
 
 from perfsuite.measure.prepare import ReadyKernel, Stopped
 from perfsuite.model.comparison import CaseResult, Verdict
-from perfsuite.model.names import is_selected
 from perfsuite.model.record import Evidence, Record, Status
 from perfsuite.stats.paired import Finding
 from perfsuite.workflows.compare.matchup import Matchup
@@ -13,12 +12,11 @@ from perfsuite.workflows.compare.thresholds import percent
 from perfsuite.workflows.compare.timing import Pair
 
 
-def conclude(matchup: Matchup, arch: str, accepted_patterns: Sequence[str]) -> CaseResult:
+def conclude(matchup: Matchup, arch: str, accepted: Container[str]) -> CaseResult:
     old, new, pair = matchup.old_record, matchup.new_record, matchup.pair
     verdict, reasons = _decide(matchup)
     flags = warnings(matchup)
     judgement = pair.judgement if pair and not pair.failure else None
-    is_named = bool(accepted_patterns) and is_selected(matchup.name, accepted_patterns)
     return CaseResult(
         case=matchup.name,
         arch=arch,
@@ -26,7 +24,7 @@ def conclude(matchup: Matchup, arch: str, accepted_patterns: Sequence[str]) -> C
         ratio=judgement.ratio if judgement else None,
         interval=judgement.interval if judgement else None,
         reasons=(*reasons, *flags, *differences(matchup)),
-        accepted=verdict.can_be_accepted and is_named,
+        accepted=verdict.can_be_accepted and matchup.name in accepted,
         already_broken=verdict is Verdict.BROKEN and _fail_alike(matchup),
         flagged=bool(flags),
         old_status=old.status if old else None,

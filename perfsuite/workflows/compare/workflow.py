@@ -9,6 +9,7 @@ from perfsuite.measure.site import Site
 from perfsuite.model.comparison import COMPARISON_DOCUMENTS, CaseResult, Comparison
 from perfsuite.model.record import Record
 from perfsuite.store.store import Store
+from perfsuite.workflows.compare.acceptance import Acceptance
 from perfsuite.workflows.compare.lineup import Lineup
 from perfsuite.workflows.compare.matchup import Matchup
 from perfsuite.workflows.compare.request import Request
@@ -26,9 +27,9 @@ def compare(
     repository: Repository, request: Request, lab: Lab, store: Store, progress: Progress
 ) -> Comparison:
     revisions = open_revisions(repository, request.base, request.head)
-    accepted_patterns = [*request.accept, *revisions.accepted_patterns]
     sites = choose_sites(lab, request.archs, [revisions.base, revisions.head])
     lineups = [Lineup.read(site, revisions) for site in sites]
+    accepted = Acceptance.of([*request.accept, *revisions.accepted_patterns], lineups)
     store.create()  # a store that cannot be written should fail before the measuring
 
     cases: list[CaseResult] = []
@@ -40,7 +41,7 @@ def compare(
             _gather_evidence(lineup.site, matchups, request, progress)
         finally:
             store.add(_records(matchups, revisions))
-        results = [conclude(matchup, arch, accepted_patterns) for matchup in matchups]
+        results = [conclude(matchup, arch, accepted) for matchup in matchups]
         if not results:
             gaps.append(lineup.why_empty(request))
         elif all(result.already_broken for result in results):

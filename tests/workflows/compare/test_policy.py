@@ -79,6 +79,14 @@ def test_accepting_covers_slower_and_removed_but_never_broken(repo, lab):
     ]
 
 
+@pytest.mark.parametrize("arch", ["any", "gfx950"])
+def test_a_full_name_accepts_that_case_alone_wherever_it_runs(change, arch):
+    named = {path: text.replace("any", arch) for path, text in command("k", 1).items()}
+    before = named | command("splitk", 1)
+    result = change(before, dict.fromkeys(before), accept=["k:default"])
+    assert [case.case for case in result.failures] == ["splitk:default"]
+
+
 def test_archs_that_were_left_out_are_named(change):
     elsewhere = {"kernels/b.toml": command("b", 1)["kernels/b.toml"].replace("any", "gfx950")}
     assert "gfx950 were not compared" in change(command("a", 1), elsewhere).notes[0]
