@@ -12,7 +12,7 @@ from perfsuite.model.build import Binary
 from perfsuite.model.case import Case, Unsupported
 from perfsuite.model.options import COMMAND_METHOD, MeasureOptions
 from perfsuite.model.record import Record, Status
-from perfsuite.workflows.compare.timing import Pair
+from perfsuite.workflows.compare.timing import MISHAPS, Pair
 
 
 def is_supported(case: Case) -> bool:
@@ -62,6 +62,8 @@ class Matchup:
         else:
             try:
                 self.old_record = site.measure(old, options, timed=False)
+                if self.old_record.status in MISHAPS and self.new_record.status is Status.PASS:
+                    self.old_record = site.measure(old, options, timed=False)
             except InputError as error:  # some mistakes, as in a user's operation, show only now
                 self.base_refusal = str(error)
                 return

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from perfsuite.measure.pairing import PairFailure, Round
+from perfsuite.measure.pairing import PairFailure, Round, Side
 from perfsuite.measure.prepare import Ready
 from perfsuite.measure.site import Site
 from perfsuite.model.options import MeasureOptions
+from perfsuite.model.record import Status
 from perfsuite.stats.paired import Finding, Judgement, confirm, judge, log_margin
 from perfsuite.workflows.progress import Progress
 
@@ -20,6 +21,9 @@ _MOST_ROUNDS_PAST_BUDGET = 60
 # The budget does not stop a pair while this share of its rounds is beyond the threshold on one
 # side. So a slow kernel's slowdown is proven, and noise soon falls below the share.
 _LEANING_SHARE = 2 / 3
+# A base that fails makes the head a fix, which is not timed. So what a machine can cause by itself
+# has to happen twice. A wrong result does not.
+MISHAPS = (Status.CRASH, Status.TIMEOUT)
 
 
 @dataclass
@@ -101,10 +105,16 @@ class _Timer:
 
     def _add(self, pair: Pair, rounds: list[Round], count: int) -> None:
         measured = self.site.pair(pair.old, pair.new, self.options, count) if count > 0 else []
+        if isinstance(measured, PairFailure) and _is_mishap_of_base(measured):
+            measured = self.site.pair(pair.old, pair.new, self.options, count)
         if isinstance(measured, PairFailure):
             pair.failure = measured
         else:
             rounds += measured
+
+
+def _is_mishap_of_base(failure: PairFailure) -> bool:
+    return failure.side is Side.OLD and failure.outcome.status in MISHAPS
 
 
 def _log_ratios(rounds: Sequence[Round]) -> list[float]:

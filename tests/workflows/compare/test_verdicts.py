@@ -90,6 +90,12 @@ def test_a_failure_while_being_timed_is_blamed_on_its_side(change):
     assert by_kernel(result)["a"].ratio is None
 
 
+@pytest.mark.parametrize("run", [1, 4], ids=["verifying", "timing"])
+def test_one_crash_of_the_base_does_not_make_a_slowdown_a_fix(change, run):
+    result = change(commands(a=by_run(f"n == {run} ? 0 : 100")), commands(a=200))
+    assert labels(result) == {"a": "slower"}
+
+
 def test_a_failure_that_neither_side_repeats_is_unsure(change, monkeypatch):
     monkeypatch.setattr(Site, "pair", lambda *_: PairFailure(None, Outcome(Status.CRASH, "once")))
     (case,) = change(commands(a=1), commands(a=2)).cases
