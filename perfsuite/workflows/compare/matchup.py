@@ -12,7 +12,7 @@ from perfsuite.model.build import Binary
 from perfsuite.model.case import Case, Unsupported
 from perfsuite.model.options import COMMAND_METHOD, MeasureOptions
 from perfsuite.model.record import Record, Status
-from perfsuite.workflows.compare.timing import MISHAPS, Pair
+from perfsuite.workflows.compare.timing import MISHAPS, Pair, failure_of_head
 
 
 def is_supported(case: Case) -> bool:
@@ -74,9 +74,14 @@ class Matchup:
 
     def record_timing(self, site: Site, options: MeasureOptions) -> None:
         """Brings both records up to date with what the settled pair showed."""
-        if pair := self.pair:
-            self.old_record = _after_timing(site, pair, Side.OLD, self.old_record, options)
-            self.new_record = _after_timing(site, pair, Side.NEW, self.new_record, options)
+        if not (pair := self.pair):
+            return
+        self.old_record = _after_timing(site, pair, Side.OLD, self.old_record, options)
+        self.new_record = _after_timing(site, pair, Side.NEW, self.new_record, options)
+        both_pass = self.old_record.status is self.new_record.status is Status.PASS
+        may_be_the_head = pair.failure and both_pass and not self.has_equal_fingerprints
+        if may_be_the_head and (outcome := failure_of_head(site, pair, options)):
+            self.new_record = site.record(pair.new, outcome)
 
 
 def _twin_code(ready: ReadyKernel) -> list[object]:

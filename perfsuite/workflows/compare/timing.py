@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
+from perfsuite.measure.outcome import Outcome
 from perfsuite.measure.pairing import PairFailure, Round, Side
 from perfsuite.measure.prepare import Ready
 from perfsuite.measure.site import Site
@@ -50,6 +51,21 @@ def settle(
     if slower := _found(pairs, Finding.SLOWER):
         site.worker.close()
         _share(budget_s, slower, timer.confirm, progress, "Confirming in a fresh process")
+
+
+def failure_of_head(site: Site, pair: Pair, options: MeasureOptions) -> Outcome | None:
+    """For a pair that failed together, though each side passes alone. None if it stays in doubt."""
+    reached = len(pair.rounds) + len(pair.fresh_rounds) + _FIRST_ROUNDS
+    rounds = min(reached, _MOST_ROUNDS_PAST_BUDGET)
+    again = site.pair(pair.old, pair.new, options, rounds)
+    if not isinstance(again, PairFailure):
+        return None
+    if again.side is Side.NEW:
+        return again.outcome
+    if isinstance(site.pair(pair.old, pair.old, options, rounds), PairFailure):
+        return None
+    evidence = "twice when timed beside the base, which passes beside itself"
+    return replace(again.outcome, reason=f"{evidence}: {again.outcome.reason}")
 
 
 def _found(pairs: Sequence[Pair], finding: Finding) -> list[Pair]:

@@ -3,7 +3,7 @@ import pytest
 from perfsuite.errors import Exit, InputError
 from perfsuite.history.analysis import analyse
 from perfsuite.measure.outcome import Outcome
-from perfsuite.measure.pairing import PairFailure
+from perfsuite.measure.pairing import PairFailure, Side
 from perfsuite.measure.site import Site
 from perfsuite.model.comparison import Comparison
 from perfsuite.model.record import Status
@@ -19,6 +19,8 @@ from tests.workflows.compare.projects import (
     labels,
     store_of,
 )
+
+DAMAGE = PairFailure(None, Outcome(Status.WRONG, "damage"))
 
 
 def commands(**scripts):
@@ -96,11 +98,28 @@ def test_one_crash_of_the_base_does_not_make_a_slowdown_a_fix(change, run):
     assert labels(result) == {"a": "slower"}
 
 
-def test_a_failure_that_neither_side_repeats_is_unsure(change, monkeypatch):
-    monkeypatch.setattr(Site, "pair", lambda *_: PairFailure(None, Outcome(Status.CRASH, "once")))
-    (case,) = change(commands(a=1), commands(a=2)).cases
-    assert (case.verdict, case.ratio) == ("unsure", None)
-    assert "neither alone: once" in case.reasons[0]
+@pytest.mark.parametrize(
+    ("beside_base", "base_beside_itself", "verdict", "reason"),
+    [
+        ([DAMAGE, []], [], "unsure", "neither alone: damage"),
+        ([DAMAGE, DAMAGE], DAMAGE, "unsure", "neither alone: damage"),
+        ([DAMAGE, DAMAGE], [], "broken", "passes beside itself: damage"),
+        ([DAMAGE, PairFailure(Side.NEW, DAMAGE.outcome)], DAMAGE, "broken", "wrong: damage"),
+    ],
+)
+def test_a_failure_that_neither_side_shows_alone_is_tried_again(
+    change, monkeypatch, beside_base, base_beside_itself, verdict, reason
+):
+    pairings = iter(beside_base)
+    monkeypatch.setattr(
+        Site,
+        "pair",
+        lambda _, old, new, *rest: base_beside_itself if old is new else next(pairings),
+    )
+    result = change(commands(a=1), commands(a=2))
+    (case,) = result.cases
+    assert (case.label, case.ratio, bool(result.failures)) == (verdict, None, verdict == "broken")
+    assert reason in case.reasons[0]
 
 
 def test_an_operation_that_fails_at_the_base_does_not_stop_its_fix(change):
