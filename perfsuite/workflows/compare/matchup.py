@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from perfsuite.errors import InputError
 from perfsuite.measure.outcome import timed_outcome
 from perfsuite.measure.pairing import Side
-from perfsuite.measure.prepare import Prepared, Ready, ReadyKernel
+from perfsuite.measure.prepare import Prepared, Ready, ReadyCommand, ReadyKernel
 from perfsuite.measure.site import Site
 from perfsuite.model.build import Binary
 from perfsuite.model.case import Case, Unsupported
@@ -47,6 +47,15 @@ class Matchup:
             assert isinstance(new, ReadyKernel)
             return not (old.breaches or new.breaches) and _twin_code(old) == _twin_code(new)
         return self.has_equal_fingerprints
+
+    @property
+    def is_unexamined(self) -> bool:
+        """The head was neither built nor run: a command or a library, on an absent arch."""
+        new, record = self.new, self.new_record
+        has_no_code = isinstance(new, ReadyCommand) or (
+            isinstance(new, ReadyKernel) and bool(new.plan.library)
+        )
+        return has_no_code and record is not None and record.status is Status.UNCHECKED
 
     def verify(self, site: Site, options: MeasureOptions, include_unchanged: bool) -> None:
         """Runs each side once, and makes a pair of them if both can be timed."""

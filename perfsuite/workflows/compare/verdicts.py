@@ -47,7 +47,8 @@ def _decide(matchup: Matchup) -> tuple[Verdict, list[str]]:
     if new is None:
         return Verdict.UNCHANGED, []
 
-    unchecked = [f"built, but not run: {new.reason}"] if new.status is Status.UNCHECKED else []
+    extent = "neither built nor run" if matchup.is_unexamined else "built, but not run"
+    unchecked = [f"{extent}: {new.reason}"] if new.status is Status.UNCHECKED else []
     if matchup.base_refusal:
         return Verdict.FIXED, [f"at the base: {matchup.base_refusal}", *unchecked]
     if old is None:

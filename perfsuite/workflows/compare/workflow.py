@@ -46,6 +46,11 @@ def compare(
             gaps.append(lineup.why_empty(request))
         elif all(result.already_broken for result in results):
             gaps.append(f"Each case selected for {arch} was already broken at the base.")
+        elif _nothing_was_examined(matchups):
+            gaps.append(
+                f"Emulation of {arch} built and ran none of the changed cases: "
+                "a command or a library needs the device itself."
+            )
         cases += results
         notes += own_notes
     if not request.archs and len(gaps) < len(sites):  # only a named arch has to have an answer
@@ -80,6 +85,11 @@ def _gather_evidence(
     settle(site, pairs, request.options, request.budget_s, progress)
     for matchup in wanted:
         matchup.record_timing(site, request.options)
+
+
+def _nothing_was_examined(matchups: Sequence[Matchup]) -> bool:
+    tried = [matchup for matchup in matchups if matchup.new_record]
+    return bool(tried) and all(matchup.is_unexamined for matchup in tried)
 
 
 def _records(matchups: Sequence[Matchup], revisions: Revisions) -> Iterator[Record]:

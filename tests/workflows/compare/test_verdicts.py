@@ -213,6 +213,13 @@ def test_an_absent_arch_is_emulated_and_never_timed(change):
     assert result.changed == {"gfx942": [case.case for case in result.cases]}
 
 
+def test_a_change_that_was_neither_built_nor_run_is_no_answer(change):
+    result = change(commands(a=1, b=1), commands(a="false"), archs=["gfx942"])
+    assert (result.exit_code, result.changed) == (Exit.NO_ANSWER, {"gfx942": ["a:default"]})
+    assert by_kernel(result)["a"].reasons[0].startswith("neither built nor run")
+    assert change({}, {"README": "x"}, archs=["gfx942"]).exit_code is Exit.OK
+
+
 def test_a_budget_is_held_though_the_fingerprint_is_equal(change):
     def within(vgprs):
         return kernel(keys=f"shapes = [{SHAPE}]\nbudgets = {{ vgprs = {vgprs} }}")
