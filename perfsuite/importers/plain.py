@@ -7,6 +7,7 @@ from typing import Any
 
 from perfsuite.importers.options import UNKNOWN_ARCH, UNKNOWN_RUNNER, ImportOptions
 from perfsuite.importers.results import Result, Results
+from perfsuite.importers.row_dates import oldest_first
 from perfsuite.model.names import DEFAULT_VARIANT, Shape, parse_shape
 from perfsuite.model.record import Machine, Status, Timing
 from perfsuite.tables.dates import dates
@@ -74,6 +75,8 @@ def read_plain(table: Table, options: ImportOptions) -> Results:
                 timing=untold,
             )
             results.add(replace(result, **exported[row]) if exported else result, place)
+    if not exported:
+        results.kept = oldest_first(results.kept)
     return results
 
 

@@ -12,6 +12,7 @@ from perfsuite.importers.commits import default_commit, known_commits
 from perfsuite.importers.formats import read_any_format
 from perfsuite.importers.options import ImportOptions
 from perfsuite.importers.results import Result
+from perfsuite.importers.row_dates import run_dates
 from perfsuite.model.record import Evidence, Record
 
 __all__ = ["ImportOptions", "Imported", "read_results"]
@@ -20,7 +21,7 @@ __all__ = ["ImportOptions", "Imported", "read_results"]
 @dataclass(frozen=True)
 class Imported:
     format: str
-    records: list[Record]  # in the file's order
+    records: list[Record]  # in the file's order, or its reverse if that is newest first
     skipped: Mapping[str, int]  # by reason
     first_skipped: Mapping[str, str]  # where each reason first applied, if that is known
 
@@ -49,7 +50,7 @@ def _to_records(results: list[Result], options: ImportOptions, name: str) -> Ite
     known = known_commits({label or fallback for label in labels}, options.repository)
     now = datetime.now(UTC)
     repeats: Counter[bytes] = Counter()
-    for result in results:
+    for result, run_date in zip(results, run_dates(results), strict=True):
         label = result.commit or fallback
         in_git = known.get(label)
         commit = in_git.hash if in_git else label
@@ -58,6 +59,8 @@ def _to_records(results: list[Result], options: ImportOptions, name: str) -> Ite
         repeats[content] += 1
         own_id = hashlib.blake2b(b"%b%d" % (content, repeats[content]), digest_size=16)
         details = result.details
+        # A run's date orders a label, but an export's may be no more than that of an import.
+        file_date = result.commit_date or (None if result.id else result.measured_at)
         yield Record(
             case=result.case,
             kernel=result.kernel,
@@ -72,8 +75,8 @@ def _to_records(results: list[Result], options: ImportOptions, name: str) -> Ite
             timing=result.timing,
             id=result.id or own_id.hexdigest(),
             origin="import",
-            recorded_at=result.measured_at or now,
-            commit_date=in_git.date if in_git else result.commit_date,
+            recorded_at=run_date or now,
+            commit_date=in_git.date if in_git else file_date,
             **({**details, "commit_subject": in_git.subject} if in_git else details),
         )
 

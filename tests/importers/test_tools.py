@@ -121,7 +121,7 @@ def test_google_benchmark(read):
     repeated, brief, broken = imported.records
     assert (repeated.latency_us, repeated.timing.samples_us) == (2, (1, 9, 2))
     assert (repeated.kernel, repeated.shape, repeated.runner) == ("mm", {"M": 64}, "box")
-    assert (repeated.recorded_at.hour, repeated.commit_date) == (11, None)
+    assert (repeated.recorded_at.hour, repeated.commit_date) == (11, repeated.recorded_at)
     assert brief.latency_us == 0.005
     assert (broken.status, broken.reason) == (Status.CRASH, "out of memory")
     assert list(imported.skipped.values()) == [3, 1, 1, 1]
