@@ -1,7 +1,5 @@
-"""Puts commits in order: git's first parents where it knows them, and dates where it does not."""
+"""Puts commits in order: git's first parents where it knows them, else dates, else rows."""
 
-import heapq
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -10,7 +8,8 @@ from itertools import accumulate
 import numpy as np
 
 from perfsuite.history.branch import Branch
-from perfsuite.history.columns import NO_TIME, Columns, differs_from_previous
+from perfsuite.history.columns import NO_TIME, Columns
+from perfsuite.history.row_order import RowOrder
 from perfsuite.model.record import Evidence
 from perfsuite.stats.step_windows import Indices
 
@@ -67,16 +66,27 @@ def order_commits(
     if unplaced:
         dates = _earliest(columns.microseconds("commit_date")[rows], codes, len(labels))
         recorded = _earliest(columns.microseconds("recorded_at")[rows], codes, len(labels))
-        times = np.where(dates == NO_TIME, recorded, dates)
         unknown = np.array(sorted(measured[label] for label in unplaced))
+        ours = np.array(columns.values("evidence", first_rows[unknown])) != Evidence.IMPORTED
+        # When a file was imported says nothing about when its commits were made.
+        times = np.full(len(labels), NO_TIME)
+        times[unknown] = np.where(
+            ours & (dates[unknown] == NO_TIME), recorded[unknown], dates[unknown]
+        )
         if entries:
             # We measured it, and git would know it if it were on this stretch of the branch:
             # it is a pull request's, or from before the branch was rewritten.
-            ours = np.array(columns.values("evidence", first_rows[unknown])) != Evidence.IMPORTED
             oldest, newest = _microseconds(line[0].date), entries[-1][0][0]
             unknown = unknown[~(ours & (times[unknown] >= oldest) & (times[unknown] <= newest))]
-        has_ties = len(np.unique(times[unknown])) < len(unknown)
-        ranks = _ranks_by_row(codes, series, first_rows) if has_ties else first_rows
+        ranks = first_rows
+        if NO_TIME in times[unknown] or len(np.unique(times[unknown])) < len(unknown):
+            for (moment, *_), commit in entries:
+                if commit.hash in measured:
+                    times[measured[commit.hash]] = moment
+            by_row = RowOrder(codes, series, _undated_imports(columns, rows), first_rows)
+            ranks, times = by_row.ranks, by_row.fill_times(times)
+            adrift = unknown[times[unknown] == NO_TIME]
+            times[adrift] = recorded[adrift].min(initial=NO_TIME)
         subjects = columns.values("commit_subject", first_rows[unknown])
         for code, subject in zip(unknown.tolist(), subjects, strict=True):
             date = None if dates[code] == NO_TIME else to_datetime(int(dates[code]))
@@ -96,36 +106,15 @@ def _microseconds(moment: datetime) -> int:
     return (moment - _EPOCH) // timedelta(microseconds=1)
 
 
+def _undated_imports(columns: Columns, rows: Indices) -> Indices:
+    """For each row, a number that tells one undated import from another; zero for the rest."""
+    is_undated = columns.microseconds("commit_date") == NO_TIME
+    is_undated &= columns.is_one_of("evidence", [Evidence.IMPORTED])
+    imports: Indices = np.where(is_undated, columns.microseconds("recorded_at"), 0)[rows]
+    return imports
+
+
 def _earliest(times: Indices, codes: Indices, count: int) -> Indices:
     earliest = np.full(count, NO_TIME)
     np.minimum.at(earliest, codes, times)
     return earliest
-
-
-def _ranks_by_row(codes: Indices, series: Indices, first_rows: Indices) -> Indices:
-    """An order that agrees with every series' own rows, even where a series has gaps."""
-    count = len(first_rows)
-    _, firsts = np.unique(series.astype(np.int64) * count + codes, return_index=True)
-    firsts = firsts[np.lexsort((firsts, series[firsts]))]
-    follows = ~differs_from_previous(series[firsts])[1:]
-    path = codes[firsts].astype(np.int64)
-    earlier, later = np.divmod(np.unique((path[:-1] * count + path[1:])[follows]), count)
-    successors = defaultdict(list)
-    for code, successor in zip(earlier.tolist(), later.tolist(), strict=True):
-        successors[code].append(successor)
-
-    waiting_for = np.bincount(later, minlength=count).tolist()
-    # Blocked commits sort last, so one is taken only where the series contradict each other.
-    queue = [(waiting_for[code] > 0, int(first_rows[code]), code) for code in range(count)]
-    heapq.heapify(queue)
-    ranks: dict[int, int] = {}
-    while queue:
-        *_, code = heapq.heappop(queue)
-        if code in ranks:
-            continue
-        ranks[code] = len(ranks)
-        for successor in successors[code]:
-            waiting_for[successor] -= 1
-            if not waiting_for[successor]:
-                heapq.heappush(queue, (False, int(first_rows[successor]), successor))
-    return np.array([ranks[code] for code in range(count)])
