@@ -4,7 +4,8 @@
 2. Prune: each cut is tested between its neighbours, and moved to its likeliest place. The weakest
    go first, since each removal gives the cuts beside it more points to be judged on.
 3. Look again within each level, by ranks, and then at the levels too short for a test.
-4. Mark the cuts that a steady slope explains better as gradual.
+4. Split a cut where the points beside it belong to neither level: two steps in a row.
+5. Mark the cuts that a steady slope explains better as gradual.
 
 All series lie end to end in one array, and `starts` holds the index at which each begins.
 """
@@ -165,6 +166,7 @@ class _Search:
         cuts = self._prune(self._propose())
         cuts = self._prune(np.union1d(cuts, self._propose_within(cuts)))
         cuts = self._prune(np.union1d(cuts, self._short_levels()), relocations=0)
+        cuts = self._windows(cuts).split(SHORTEST_LEVEL - 1, np.log1p(SMALLEST_STEP))
         windows = self._windows(cuts)
         places = windows.places(self._bonus)
         return Steps(

@@ -113,15 +113,37 @@ class StepWindows:
 
     def exceptionality(self) -> Floats:
         """The step over the largest credible outlier, for levels too short to test."""
-        largest = np.where(self._valid, np.abs(self._residuals), 0).max(axis=1)
+        ratio: Floats = np.abs(self.size) / self._credible_outlier(self._valid)
+        return ratio
+
+    def split(self, reach: int, least_size: float) -> Indices:
+        """The cuts, with several for one where points beside it lie far between its two levels.
+
+        Up to `reach` points a side are tried. One beyond both levels stays an outlier.
+        """
+        near = slice(REACH - reach, REACH + reach)
+        others = self._valid.copy()
+        others[:, near] = False
+        far = np.maximum(self._credible_outlier(others), least_size)[:, None]
+        climbed = (self._values[:, near] - self._before[:, None]) * np.sign(self.size)[:, None]
+        is_between = (climbed > far) & (np.abs(self.size)[:, None] - climbed > far)
+        is_between &= self._valid[:, near]
+        for outwards in (is_between[:, reach:], is_between[:, reach - 1 :: -1]):
+            outwards[:] = np.logical_and.accumulate(outwards, axis=1)
+        begins = np.diff(is_between, axis=1, prepend=False, append=False)
+        begins[:, 1:-1] |= is_between[:, 1:] & (np.abs(np.diff(climbed, axis=1)) > far)
+        begins[:, reach] |= ~is_between.any(axis=1)
+        return np.unique((self.cuts[:, None] + np.arange(-reach, reach + 1))[begins])
+
+    def _credible_outlier(self, witnesses: Flags) -> Floats:
+        largest = np.where(witnesses, np.abs(self._residuals), 0).max(axis=1)
         count = self._jumps[1].sum(axis=1)
         noise = np.sqrt((count * self.noise**2 + PRIOR_NOISE**2) / (count + 1))
         is_sparse = self._in_series.sum(axis=1) <= FEW_POINTS
         noise = np.where(is_sparse, np.minimum(noise, PRIOR_NOISE), noise)
         # Six sigmas, and more while there are few points to tell sigma from.
-        credible = np.maximum(2 * largest, 6 * noise * (1 + 2 / (count + 1)))
-        ratio: Floats = np.abs(self.size) / credible
-        return ratio
+        credible: Floats = np.maximum(2 * largest, 6 * noise * (1 + 2 / (count + 1)))
+        return credible
 
     def is_mode_flip(self) -> Flags:
         """Whether the shorter level is one of two between which the series keeps switching."""

@@ -86,6 +86,23 @@ def test_steps_in_quick_succession():
     assert change_points(noisy([350] * 3 + [77] * 3 + [9] * 14, 0.02)) == [3, 6]
 
 
+@pytest.mark.parametrize("noise", [0, 0.005])
+@pytest.mark.parametrize(
+    ("between", "steps"),
+    [([140], [30, 31]), ([110, 110], [30, 32]), ([180], [30, 31]), ([125, 160], [30, 31, 32])],
+)
+def test_neighbouring_steps_each_get_their_share(between, steps, noise):
+    values = noisy([100] * 30 + between + [200] * (30 - len(between)), noise)
+    assert change_points(values) == steps
+    assert change_points(1 / values) == steps
+
+
+def test_an_outlier_beside_a_step_is_no_second_step():
+    assert change_points(noisy([100] * 30 + [300] + [200] * 29, 0.005)) == [30]
+    spiky = [100] * 10 + [135] + [100] * 19 + [140] + [200] * 29
+    assert len(change_points(noisy(spiky, 0.005))) == 1
+
+
 def test_modes_that_last_are_not_steps():
     stays = np.random.default_rng(3).integers(3, 9, 20)
     assert change_points(noisy(np.repeat([10, 12] * 10, stays), 0.005)) == []
