@@ -115,6 +115,7 @@ class BisectionResult:
     bad: str
     searches: tuple[Search, ...]
     skipped: tuple[Skipped, ...] = ()
+    unsearched_archs: tuple[str, ...] = ()  # those of the manifests, if the request named none
     resumed_runs: int = 0  # those of `runs` that an interrupted search had made
     findings: tuple[str, ...] = ()  # the ids of the history's findings that it explains
     id: str = field(default_factory=lambda: uuid.uuid4().hex)

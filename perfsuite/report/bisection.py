@@ -30,7 +30,7 @@ def print_bisection(result: BisectionResult) -> None:
 
 
 def unsettled_lines(result: BisectionResult) -> Iterator[str]:
-    """The searches that were inconclusive, and the cases that could not be searched."""
+    """The searches that were inconclusive, and the cases and archs that were not searched."""
     for search in result.searches:
         if search.outcome is Outcome.INCONCLUSIVE:
             yield f"{_account(search)} {search.reason}"
@@ -44,6 +44,8 @@ def unsettled_lines(result: BisectionResult) -> Iterator[str]:
         skipped.setdefault((each.arch, each.reason), []).append(each.case)
     for (arch, reason), cases in skipped.items():
         yield f"Skipped {_some(cases)} on {arch}: {reason}"
+    if result.unsearched_archs:
+        yield f"The kernels for {', '.join(result.unsearched_archs)} were not searched: add --arch."
 
 
 def size_text(culprit: Culprit) -> str:

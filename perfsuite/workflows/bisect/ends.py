@@ -15,6 +15,7 @@ from perfsuite.workflows.bisect.track import Track, describe, is_failure
 
 Ends = tuple[Commit, Commit]
 _END_NAMES = ("GOOD", "BAD")
+_NO_SUCH_CASE = "{} has no such case."
 
 
 @dataclass
@@ -45,10 +46,15 @@ def cases_at_both_ends(
             if name not in present and case.kernel not in catalog.refused
         ]
         if lacking:
-            one_sided.append(Skipped(name, case.arch, f"{lacking[0]} has no such case."))
+            one_sided.append(Skipped(name, case.arch, _NO_SUCH_CASE.format(lacking[0])))
         else:
             cases.append(case)
     return cases, one_sided
+
+
+def is_gone(one_sided: Skipped) -> bool:
+    """It may live on under another name, at any speed."""
+    return one_sided.reason == _NO_SUCH_CASE.format("BAD")
 
 
 def changed(tracks: Iterable[Track], ends: Ends) -> list[Track]:

@@ -26,7 +26,13 @@ from perfsuite.model.options import DEFAULT_THRESHOLD, MeasureOptions
 from perfsuite.stats.bisection import DEFAULT_MAX_ROUNDS
 from perfsuite.store.store import Store
 from perfsuite.workflows.bisect.culprits import merged
-from perfsuite.workflows.bisect.ends import cannot_time, cases_at_both_ends, changed, survey
+from perfsuite.workflows.bisect.ends import (
+    cannot_time,
+    cases_at_both_ends,
+    changed,
+    is_gone,
+    survey,
+)
 from perfsuite.workflows.bisect.findings import mark_findings
 from perfsuite.workflows.bisect.inquiry import Inquiry
 from perfsuite.workflows.bisect.lines import Line, line_between
@@ -89,7 +95,7 @@ def bisect(
     """Stores the result, and marks the findings that it explains as bisected."""
     ends = good, bad = repository.commit(request.good), repository.commit(request.bad)
     line = line_between(repository, good, bad)
-    tracks, one_sided = _open_tracks(repository, lab, request, line, options, store)
+    tracks, one_sided, other_archs = _open_tracks(repository, lab, request, line, options, store)
 
     differing = changed(tracks, ends)
     with progress.stage("Building the ends") as advance:
@@ -107,7 +113,7 @@ def bisect(
         inquiry.follow(question, group)
 
     result = BisectionResult(
-        outcome=_outcome(inquiry, surveyed.unanswered),
+        outcome=_outcome(inquiry, [*surveyed.unanswered, *filter(is_gone, one_sided)]),
         runs=sum(track.runs for track in differing),
         resumed_runs=sum(track.resumed_runs for track in differing),
         culprits=_oldest_first(merged(inquiry.culprits), line),
@@ -115,6 +121,7 @@ def bisect(
         bad=bad.hash,
         searches=tuple(inquiry.searches),
         skipped=(*surveyed.unanswered, *inquiry.skipped, *one_sided),
+        unsearched_archs=() if request.archs else tuple(other_archs),
     )
     if result.culprits:
         history = analyse(store, repository, branch=request.branch)
@@ -136,11 +143,12 @@ def _open_tracks(
     line: Line,
     options: MeasureOptions,
     store: Store,
-) -> tuple[list[Track], list[Skipped]]:
-    """One for each selected case that both ends have."""
+) -> tuple[list[Track], list[Skipped], list[str]]:
+    """One for each selected case that both ends have. Then the other cases, and the other archs."""
     trees = [CommitTree(repository, commit) for commit in (line[0], line[-1])]
     tracks, one_sided = [], []
-    for site in choose_sites(lab, request.archs, trees):
+    sites = choose_sites(lab, request.archs, trees)
+    for site in sites:
         arch = site.target.arch
         if site.is_emulated and request.question is Question.LATENCY:
             raise NoAnswerError(f"Latency was asked for, but {cannot_time(arch)}")
@@ -155,7 +163,8 @@ def _open_tracks(
             raise _nothing_to_bisect(catalogs[1], arch, request, skipped)
     if not tracks:
         raise _nothing_to_bisect(catalogs[1], arch, request, one_sided)
-    return tracks, one_sided
+    named = {arch for catalog in catalogs for arch in catalog.archs}
+    return tracks, one_sided, sorted(named - {site.target.arch for site in sites})
 
 
 def _nothing_to_bisect(

@@ -4,7 +4,7 @@ from perfsuite.errors import InputError, NoAnswerError
 from perfsuite.model.bisection import Outcome
 from perfsuite.report.bisection import print_bisection
 from perfsuite.workflows.bisect.positions import distinct_spans
-from tests.scratch_commands import benchmark
+from tests.scratch_commands import benchmark, manifest
 
 SHAPES = f"shapes = [{', '.join(f'{{ N = {n} }}' for n in range(1, 7))}]"
 
@@ -178,6 +178,21 @@ def test_shapes_that_are_left_when_the_rounds_run_out_are_listed(story):
     result = story.bisect(max_rounds=6)
     assert (len(result.searches), len(result.skipped)) == (3, 3)
     assert "rounds ran out" in result.skipped[0].reason
+
+
+def test_a_case_that_is_gone_rules_out_no_change(story):
+    story.begin("a", "old")
+    story.repo.commit({"kernels/old.toml": None} | benchmark("new", 200))
+    assert story.bisect().outcome is Outcome.INCONCLUSIVE
+    assert story.bisect(patterns=["a:"]).outcome is Outcome.NO_CHANGE
+
+
+def test_archs_that_were_not_searched_are_named(story, capsys):
+    story.begin()
+    story.repo.commit({"kernels/b.toml": manifest(["false"], archs=["gfx950"])})
+    print_bisection(story.bisect())
+    assert "gfx950 were not searched" in capsys.readouterr().out
+    assert story.bisect(archs=["cpu"]).unsearched_archs == ()
 
 
 def test_bad_requests(story):
