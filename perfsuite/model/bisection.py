@@ -118,5 +118,6 @@ class BisectionResult:
     unsearched_archs: tuple[str, ...] = ()  # those of the manifests, if the request named none
     resumed_runs: int = 0  # those of `runs` that an interrupted search had made
     findings: tuple[str, ...] = ()  # the ids of the history's findings that it explains
+    cleared_findings: tuple[str, ...] = ()  # and of those whose step the code does not repeat
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     at: datetime = field(default_factory=lambda: datetime.now(UTC))

@@ -26,6 +26,8 @@ def print_bisection(result: BisectionResult) -> None:
         say(line)
     if result.findings:
         say(f"Marked as bisected: finding {', '.join(result.findings)}.")
+    if result.cleared_findings:
+        say(f"The code does not repeat the step of finding {', '.join(result.cleared_findings)}.")
     say(_summary(result))
 
 

@@ -1,12 +1,14 @@
-"""Marks the history's findings that a bisection explains."""
+"""Marks the history's findings that a bisection explains, or shows not to lie in the code."""
 
+import math
 from collections.abc import Sequence
 
 from perfsuite.history import documents
 from perfsuite.history.analysis import History
 from perfsuite.history.changes import Change, Kind
-from perfsuite.history.decisions import report_bisection
-from perfsuite.model.bisection import Culprit, Question
+from perfsuite.history.decisions import report_bisection, report_remeasurement
+from perfsuite.history.points import SeriesKey
+from perfsuite.model.bisection import Culprit, Question, Search
 from perfsuite.store.store import Store
 from perfsuite.workflows.bisect.track import is_failure
 
@@ -29,6 +31,52 @@ def mark_findings(store: Store, history: History, culprits: Sequence[Culprit]) -
             report_bisection(store, history, finding.id, behind_it)
             marked.append(finding.id)
     return tuple(marked)
+
+
+def clear_findings(store: Store, history: History, level: Sequence[Search]) -> tuple[str, ...]:
+    """Ends that were timed alike are a paired `same` for the step between them. Returns the ids."""
+    searches = {SeriesKey(search.case, search.arch, search.runner): search for search in level}
+    cleared = []
+    for finding in history.findings:
+        largest: dict[tuple[str, str], Change] = {}
+        for change in finding.changes:
+            largest.setdefault((change.series.arch, change.series.runner), change)
+        # A result speaks for all the finding's cases on its runner, so a lesser one gives none.
+        results = [
+            documents.PairedResult(series=change.series, verdict="same", ratio=search.overall_ratio)
+            for change in largest.values()
+            if (search := searches.get(change.series))
+            and _would_have_seen(search, change)
+            and _spans_only(search, change, history)
+        ]
+        if results:
+            report_remeasurement(store, history, finding.id, results)
+            cleared.append(finding.id)
+    return tuple(cleared)
+
+
+def _would_have_seen(search: Search, change: Change) -> bool:
+    """Under a wide threshold, ends can agree though the step repeats."""
+    if not (change.ratio and search.overall_ratio and search.resolution):
+        return False
+    step = abs(math.log(change.ratio))
+    return math.log1p(search.resolution) < step and abs(math.log(search.overall_ratio)) < step / 2
+
+
+def _spans_only(search: Search, change: Change, history: History) -> bool:
+    """A range with another step, or one beyond the history, may hold a slowdown and its repair."""
+    positions = history.timeline.positions
+    good, bad = (positions.get(stop.commit) for stop in (search.line[0], search.line[-1]))
+    if change.bracket is None or good is None or bad is None:
+        return False
+    before, after = (positions[side.commit] for side in change.bracket)
+    trend = history.trend(change.series)
+    is_timed = trend.level >= 0
+    places, levels = trend.positions[is_timed], trend.level[is_timed]
+    if not places[0] <= good <= before <= after <= bad <= places[-1]:
+        return False
+    first, last = places[places <= good][-1], places[places >= bad][0]
+    return len(set(levels[(first <= places) & (places <= last)])) == 2
 
 
 def _explains(culprit: Culprit, change: Change, history: History) -> bool:

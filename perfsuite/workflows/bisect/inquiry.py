@@ -34,6 +34,7 @@ class _Lead:
 class Inquiry:
     def __init__(self, line: Line, max_rounds: int, progress: Progress) -> None:
         self.searches: list[Search] = []
+        self.level: list[Search] = []  # each that timed the ends alike, reported or not
         self.culprits: list[Culprit] = []
         self.skipped: list[Skipped] = []
         self._line = line
@@ -53,6 +54,8 @@ class Inquiry:
             search, breaks = self._search(track, question, self._line)
             if search.outcome is not Outcome.NO_CHANGE or track is group[0]:
                 self.searches.append(search)
+            if search.outcome is Outcome.NO_CHANGE and search.overall_ratio is not None:
+                self.level.append(search)
             for found in breaks:
                 culprits = self._behind(track, question, found)
                 leads.setdefault(found.ends, _Lead(found, [])).culprits += culprits

@@ -33,7 +33,7 @@ from perfsuite.workflows.bisect.ends import (
     is_gone,
     survey,
 )
-from perfsuite.workflows.bisect.findings import mark_findings
+from perfsuite.workflows.bisect.findings import clear_findings, mark_findings
 from perfsuite.workflows.bisect.inquiry import Inquiry
 from perfsuite.workflows.bisect.lines import Line, line_between
 from perfsuite.workflows.bisect.saved_rounds import SavedRounds
@@ -92,7 +92,7 @@ def bisect(
     store: Store,
     progress: Progress,
 ) -> BisectionResult:
-    """Stores the result, and marks the findings that it explains as bisected."""
+    """Stores the result, and tells the findings that it explains or clears."""
     ends = good, bad = repository.commit(request.good), repository.commit(request.bad)
     line = line_between(repository, good, bad)
     tracks, one_sided, other_archs = _open_tracks(repository, lab, request, line, options, store)
@@ -126,6 +126,9 @@ def bisect(
     if result.culprits:
         history = analyse(store, repository, branch=request.branch)
         result = replace(result, findings=mark_findings(store, history, result.culprits))
+    elif result.outcome is Outcome.NO_CHANGE and inquiry.level:
+        history = analyse(store, repository, branch=request.branch)
+        result = replace(result, cleared_findings=clear_findings(store, history, inquiry.level))
     store.add_document(BISECTION_DOCUMENTS, as_document(result))
     for track in tracks:
         track.saved.discard()

@@ -78,6 +78,33 @@ def test_bisecting_a_finding_marks_it_and_no_other(story):
     assert history.finding(newer.id).state is State.OPEN
 
 
+def test_no_change_across_a_finding_clears_the_code_of_it(story):
+    story.begin()
+    # The machine makes the first step, and the code the second and its repair.
+    commits = story.levels(*[100] * 12, *[200] * 6, *[100] * 6)
+    recorded = [100] * 6 + [150] * 6 + [300] * 6 + [150] * 6
+    story.store.add(
+        make_record(
+            case="a:default",
+            runner="one",
+            commit=commit,
+            fingerprint=commit,
+            latency_us=level + index % 3 / 10,
+        )
+        for index, (commit, level) in enumerate(zip(commits, recorded, strict=True))
+    )
+
+    def cleared(good, bad, **request):
+        result = story.bisect(commits[good], commits[bad], **request)
+        assert result.outcome == "no_change"
+        return result.cleared_findings
+
+    assert cleared(1, 2) == cleared(8, 20) == cleared(5, 6, threshold=0.9) == ()
+    [name] = cleared(4, 7)
+    finding = analyse(story.store, story.repo.repository).finding(name)
+    assert (finding.commit, finding.cause) == (commits[6], "environment")
+
+
 def test_json_exit_codes_and_the_command_that_reproduces(story):
     story.begin()
     story.level(100)
