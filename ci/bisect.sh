@@ -19,6 +19,7 @@ arguments=(--device "$PERFSUITE_DEVICE")
 report=$(mktemp)
 trap 'rm -f "$report"' EXIT
 
+# shellcheck disable=SC2317,SC2329  # `unheeded` calls it
 search() { perfsuite bisect "${arguments[@]}" -- "$BISECT_GOOD" "$BISECT_BAD" 2>&1 | tee "$report"; }
 
 status=0

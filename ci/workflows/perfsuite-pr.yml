@@ -4,7 +4,7 @@ name: perfsuite pull request
 
 on:
   pull_request:
-    types: [opened, synchronize, reopened, labeled]
+    types: [opened, synchronize, reopened, labeled, edited]
   pull_request_review:
     types: [submitted]
 
@@ -23,6 +23,7 @@ jobs:
     name: May it run on the fleet?
     if: >-
       (github.event_name == 'pull_request'
+        && (github.event.action != 'edited' || github.event.changes.base)
         && (github.event.action != 'labeled' || github.event.label.name == 'perfsuite-full'))
       || contains(github.event.review.body, '/perfsuite run')
       || (github.event.review.state == 'approved'

@@ -9,7 +9,6 @@ from perfsuite.github.client import GitHub, Json
 
 # In a review's text, it lets that commit run without approving the change itself.
 RUN_REQUEST = "/perfsuite run"
-STATUS_CONTEXT = "perfsuite"
 StatusState = Literal["success", "failure", "error", "pending"]
 _DESCRIPTION_LIMIT = 140  # characters: GitHub answers 422 to more
 
@@ -48,9 +47,9 @@ def is_approved(github: GitHub, number: int, commit: str) -> bool:
 
 
 def set_status(
-    github: GitHub, commit: str, state: StatusState, description: str, url: str | None
+    github: GitHub, commit: str, context: str, state: StatusState, description: str, url: str | None
 ) -> None:
-    status = {"context": STATUS_CONTEXT, "state": state, "target_url": url}
+    status = {"context": context, "state": state, "target_url": url}
     github.post(f"statuses/{commit}", status | {"description": description[:_DESCRIPTION_LIMIT]})
 
 

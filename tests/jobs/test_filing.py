@@ -7,6 +7,7 @@ from perfsuite.history.analysis import analyse
 from perfsuite.history.decisions import decide, remember
 from perfsuite.history.documents import State
 from perfsuite.jobs.nightly import filing
+from perfsuite.jobs.nightly.trailers import accept_by_trailers
 from perfsuite.model.record import Status
 from perfsuite.store.store import Store
 from tests.scratch import make_record
@@ -63,6 +64,26 @@ def test_triage_closes_and_reopens_it_but_what_a_person_closed_stays_closed(trac
     assert tracker.file() == ["open"]
     server.issues[0]["state"] = "closed"
     assert tracker.file() == ["closed"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "is_measured", "state"),
+    [("gemm", True, "accepted"), ("softmax", True, "open"), ("gemm", False, "open")],
+)
+def test_a_trailer_accepts_only_its_own_commits_slowdown(
+    tracker, repo, pattern, is_measured, state
+):
+    commit = repo.commit(subject=f"Widen it\n\nPerfsuite-Accept: {pattern}")
+    tracker.store.add([make_record(commit=commit, latency_us=150)] * is_measured)
+    tracker.measure([150] * 5)
+
+    def state_after_a_night():
+        accept_by_trailers(repo.repository, tracker.store, tracker.history(), threshold=0.02)
+        return tracker.history().findings[0].state
+
+    assert state_after_a_night() == state
+    tracker.decide(State.OPEN)
+    assert state_after_a_night() == "open"
 
 
 def test_a_rewritten_branch_leaves_one_open_issue(tracker, repo, server):

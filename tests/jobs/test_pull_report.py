@@ -106,6 +106,18 @@ def test_a_status_is_sent_again_after_a_server_error(change, server):
     assert change.report()[0] == "success"
 
 
+def test_a_pass_against_another_branch_does_not_unlock_the_default_one(change, server):
+    change.report()
+    change.base = change.head
+    change.screened(UNTIMED)
+    change.timed(SAME)
+    assert change.report()[0] == "success"
+    assert [status["context"] for status in server.statuses] == [
+        "perfsuite",
+        "perfsuite (other base)",
+    ]
+
+
 def test_nothing_is_posted_once_the_head_has_moved(change, server):
     server.pulls[0]["head"]["sha"] = "e" * 40
     client, repository = server.client(), change.repo.repository

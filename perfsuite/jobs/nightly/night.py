@@ -20,6 +20,7 @@ from perfsuite.jobs.nightly.inquest import investigate, is_own
 from perfsuite.jobs.nightly.log import NIGHT_DOCUMENTS, Night, read_nights
 from perfsuite.jobs.nightly.measuring import measure_backlog
 from perfsuite.jobs.nightly.request import Request
+from perfsuite.jobs.nightly.trailers import accept_by_trailers
 from perfsuite.measure.lab import Lab
 from perfsuite.model.archs import Target
 from perfsuite.report.issues import is_established
@@ -76,6 +77,7 @@ class _Nightly:
         self._request = request
         self._progress = progress
         self._settings = read_settings(repository.root)
+        self._threshold = max(self._settings.threshold, _LEAST_THRESHOLD)
         self._result = Result()
         self._deadline = time.monotonic() + request.budget_s
 
@@ -167,7 +169,9 @@ class _Nightly:
         result = self._result
         with _noting(result.failures):
             history = self._analyse()
-            remember(self._store, history, [f for f in history.findings if f.needs_attention])
+            alerts = [finding for finding in history.findings if finding.needs_attention]
+            history = remember(self._store, history, alerts)
+            accept_by_trailers(self._repository, self._store, history, self._threshold)
         self._sync(is_last=True)
         with _noting(result.failures):
             history = self._analyse()
@@ -183,9 +187,8 @@ class _Nightly:
         )
 
     def _analyse(self) -> History:
-        threshold = max(self._settings.threshold, _LEAST_THRESHOLD)
         return analyse(
-            self._store, self._repository, branch=self._request.branch, threshold=threshold
+            self._store, self._repository, branch=self._request.branch, threshold=self._threshold
         )
 
     def _sync(self, *, is_last: bool) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from perfsuite.errors import Exit
-from perfsuite.git.repository import Repository
+from perfsuite.git.repository import GitError, Repository
 from perfsuite.github import pulls
 from perfsuite.github.client import GitHub
 from perfsuite.jobs.fleet import Post
@@ -21,6 +21,9 @@ _STATES: dict[Exit, pulls.StatusState] = {
     Exit.NO_ANSWER: "error",
 }
 _FOOTER_CHARACTERS = 1000
+_STATUS = "perfsuite"
+# A status belongs to a commit, so a pass against some other branch would also unlock the default.
+_STATUS_OFF_DEFAULT_BRANCH = "perfsuite (other base)"
 
 
 @dataclass(frozen=True)
@@ -55,8 +58,11 @@ def post_report(
         hold = "It comes from a fork, so it reaches the GPU runners, and its results count,"
     if hold and any(pulls.is_approved(github, pull.number, head) for pull in at_head):
         hold = None
-    report = _compose(gather(folder, head, fleet), hold, log_url)
-    pulls.set_status(github, head, report.state, report.description, log_url)
+    gathered = gather(folder, head, fleet)
+    report = _compose(gathered, hold, log_url)
+    is_elsewhere = gathered.base and not _is_on_default_branch(repository, gathered.base)
+    context = _STATUS_OFF_DEFAULT_BRANCH if is_elsewhere else _STATUS
+    pulls.set_status(github, head, context, report.state, report.description, log_url)
     for pull in at_head:
         pulls.keep_comment(github, pull.number, report.text)
     return report
@@ -81,6 +87,14 @@ def _compose(gathered: Gathered, hold: str | None, log_url: str | None) -> Repor
     if hold and not comparison.failures:
         return Report("pending", "Waiting for a maintainer to approve this commit", text)
     return Report(_STATES[comparison.exit_code], headline(comparison), text)
+
+
+def _is_on_default_branch(repository: Repository, commit: str) -> bool:
+    try:
+        repository.run("merge-base", "--is-ancestor", commit, "HEAD")
+    except GitError:
+        return False
+    return True
 
 
 def _edits_its_judge(repository: Repository, head: str) -> bool:

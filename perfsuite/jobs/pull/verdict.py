@@ -19,6 +19,7 @@ _MOST_FILE_BYTES = 256 << 20  # some 300,000 cases
 class Gathered:
     comparison: Comparison
     silent: dict[Post, str]  # the shards that owe a verdict, each with what is wrong
+    base: str | None = None  # None if even the screening gave no result
 
 
 def gather(folder: Path, head: str, fleet: Sequence[Post]) -> Gathered:
@@ -53,7 +54,7 @@ def gather(folder: Path, head: str, fleet: Sequence[Post]) -> Gathered:
     rest = screened.model_copy(
         update={"cases": tuple(cases), "notes": (*unstaffed, *screened.notes)}
     )
-    return Gathered(merge_comparisons([*timed, rest]), silent)
+    return Gathered(merge_comparisons([*timed, rest]), silent, screened.base)
 
 
 def _is_faulty(screened: CaseResult) -> bool:
