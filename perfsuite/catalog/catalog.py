@@ -39,8 +39,7 @@ class Catalog:
 def read_catalog(tree: Tree, target: Target, sweep: Sweep | None = None) -> Catalog:
     catalog = Catalog()
     for path in tree.files(KERNELS_FOLDER):
-        # Editors and macOS leave hidden companions of a file beside it.
-        if not path.endswith(".toml") or "/." in path:
+        if not _is_manifest(tree, path):
             continue
         location = Location(tree, path)
         try:
@@ -58,6 +57,13 @@ def read_catalog(tree: Tree, target: Target, sweep: Sweep | None = None) -> Cata
         except InputError as error:
             catalog.refused[location.kernel] = error
     return catalog
+
+
+def _is_manifest(tree: Tree, path: str) -> bool:
+    """Editors leave hidden companions of a file, and a submodule has TOML files of its own."""
+    if not path.endswith(".toml") or path.endswith("/pyproject.toml") or "/." in path:
+        return False
+    return b"archs" in (tree.read(path) or b"") or path in tree.entries()
 
 
 def _read_kernel(location: Location) -> Kernel | CommandBenchmark | LibraryBaseline:

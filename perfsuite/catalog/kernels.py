@@ -101,7 +101,10 @@ class Kernel:
                     flags=tuple(flags),
                 )
                 dtypes = dict(sorted(manifest.dtypes.items()))
-                problem = Problem(self._operation, shape, dtypes, tuple(manifest.intermediates))
+                roundings = scope.value("intermediate_roundings", manifest.intermediate_roundings)
+                problem = Problem(
+                    self._operation, shape, dtypes, tuple(manifest.intermediates), roundings
+                )
                 plan = KernelPlan(
                     problem, build, launches, resolver.workspaces(), budgets, manifest.repeatable
                 )

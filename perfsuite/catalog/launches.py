@@ -18,6 +18,7 @@ def expressions(manifest: KernelManifest) -> Iterator[tuple[str, Expression]]:
     """Each with its key. An argument that is a bare name may be a tensor, and is left out."""
     yield from (("requires", each) for each in manifest.requires)
     yield from ((f"derived.{name}", each) for name, each in manifest.derived.items())
+    yield "intermediate_roundings", manifest.intermediate_roundings
     for name, workspace in manifest.workspaces.items():
         yield f"workspaces.{name}.elements", workspace.elements
     for index, launch in enumerate(manifest.launch):

@@ -192,6 +192,7 @@ class Overrides(StrictModel):
     workspaces: dict[Identifier, WorkspaceSection] = Field(default={})
     requires: list[ExpressionField] = Field(default=[])
     intermediates: list[DTypeName] | None = None
+    intermediate_roundings: ExpressionField | None = None
     shapes: Shapes | None = None
     check_shapes: Shapes | None = None
     budgets: Budgets = Field(default={})
@@ -218,6 +219,7 @@ class KernelManifest(Manifest):
     launch: Annotated[list[LaunchSection], Field(min_length=1)]
     check_shapes: Shapes = Field(default=[])
     intermediates: list[DTypeName] = Field(default=[])
+    intermediate_roundings: ExpressionField = 1
     include_dirs: list[str] = Field(default=[])
     flags: Annotated[dict[Platform, list[str]], PlainValidator(_flags)] = Field(default={})
     derived: dict[Identifier, ExpressionField] = Field(default={})

@@ -13,6 +13,7 @@ from perfsuite.device.protocol import (
     HostArray,
     LaunchParameters,
     NoSensors,
+    OutOfMemoryError,
     Sensors,
 )
 from perfsuite.model.case import Launch
@@ -24,7 +25,10 @@ _LAUNCH_PARAM_END = 0
 def _call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
     status, *results = function(*arguments)
     if status != cuda.CUresult.CUDA_SUCCESS:
-        raise DeviceError(f"{function.__name__} returned {status.name}")
+        is_full = status == cuda.CUresult.CUDA_ERROR_OUT_OF_MEMORY
+        raise (OutOfMemoryError if is_full else DeviceError)(
+            f"{function.__name__} returned {status.name}"
+        )
     return results[0] if results else None
 
 

@@ -13,11 +13,12 @@ from perfsuite.device.protocol import (
     HostArray,
     LaunchParameters,
     NoSensors,
+    OutOfMemoryError,
     Sensors,
 )
 from perfsuite.model.archs import CPU
 from perfsuite.model.case import Launch
-from perfsuite.model.device import DeviceInfo
+from perfsuite.model.device import NO_UUID, DeviceInfo
 
 # From hip_runtime_api.h; not every hip-python names them.
 _EVENT_DISABLE_SYSTEM_FENCE = (
@@ -37,7 +38,10 @@ def _call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
     """hip-python returns a status where one might expect it to raise."""
     status, *results = function(*arguments)
     if status != hip.hipError_t.hipSuccess:
-        raise DeviceError(f"{function.__name__} returned {status.name}")
+        is_full = status == hip.hipError_t.hipErrorOutOfMemory
+        raise (OutOfMemoryError if is_full else DeviceError)(
+            f"{function.__name__} returned {status.name}"
+        )
     return results[0] if results else None
 
 
@@ -57,9 +61,11 @@ def _text(field: bytes | str) -> str:
 
 
 def _uuid(ordinal: int) -> str:
-    """ROCm fills a UUID with 16 hexadecimal characters, where CUDA has 16 raw bytes."""
+    """ROCm gives 16 hexadecimal characters, or `XX` or nothing for a card that has no id."""
     uuid = _call(hip.hipDeviceGetUuid, ordinal)
     raw = ctypes.string_at(uuid.as_c_void_p(), 16)
+    if not raw.strip(b"X0\0"):
+        return f"{NO_UUID}{_call(hip.hipDeviceGetPCIBusId, 32, ordinal)}"
     return raw.decode() if raw.isalnum() else raw.hex()
 
 

@@ -25,6 +25,10 @@ class DeviceError(Exception):
     """A runtime call failed. After a kernel's fault the process cannot use the device again."""
 
 
+class OutOfMemoryError(DeviceError):
+    """Says nothing of the kernel: the card is too small, or somebody else is using it."""
+
+
 class Sensors(Protocol):
     def read(self) -> Telemetry:
         """The state now. Throttling covers the time since the last read, where the card counts."""

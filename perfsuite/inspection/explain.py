@@ -208,6 +208,7 @@ def _problem(old: KernelPlan, new: KernelPlan) -> Iterator[str]:
     others = {
         "the operation's source": (before.operation.source, after.operation.source),
         "the workspaces": (old.workspaces, new.workspaces),
+        "the intermediate roundings": (before.intermediate_roundings, after.intermediate_roundings),
         "the intermediate types": (sorted(before.intermediates), sorted(after.intermediates)),
         "the manifest's claims": (old.claims, new.claims),
     }

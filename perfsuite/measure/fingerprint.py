@@ -26,7 +26,7 @@ def kernel_fingerprint(plan: KernelPlan, binary: Binary, options: MeasureOptions
         "operation": [problem.operation.name, _without_comments(problem.operation.source or "")],
         "shape": problem.shape,
         "dtypes": problem.dtypes,
-        "intermediates": sorted(problem.intermediates),
+        "intermediates": [sorted(problem.intermediates), problem.intermediate_roundings],
         "method": options.method,
     }
     if plan.claims:  # or a new claim would pass as unchanged, and never be checked

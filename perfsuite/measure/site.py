@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from perfsuite.errors import InputError
+from perfsuite.errors import InputError, NoAnswerError
 from perfsuite.measure.baselines import library_version
 from perfsuite.measure.claims import check_claims
 from perfsuite.measure.commands import CommandRunner
@@ -74,6 +74,8 @@ class Site:
             outcome = _lost_outcome(lost, options)
         except InputError as error:
             raise InputError(f"{prepared.case.files[0]}: {error}") from None
+        except NoAnswerError as error:
+            raise NoAnswerError(f"{prepared.case.name}: {error}") from None
         return self.record(prepared, outcome)
 
     def heat(self, starters: Sequence[Starter], options: MeasureOptions) -> list[Finish] | None:

@@ -99,6 +99,7 @@ class Worker:
             raise self._cause_of_death() from None
         if isinstance(reply, WorkerLost):
             reply = WorkerLost(reply.status, reply.reason + self._last_words())
+        if isinstance(reply, WorkerLost | NoAnswerError):  # its device may be in any state
             self.close()
         if isinstance(reply, WorkerLost | PerfsuiteError):
             raise reply

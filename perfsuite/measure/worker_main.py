@@ -8,7 +8,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from perfsuite.device.discovery import open_device
-from perfsuite.device.protocol import DeviceError
+from perfsuite.device.protocol import DeviceError, OutOfMemoryError
 from perfsuite.errors import NoAnswerError, PerfsuiteError
 from perfsuite.measure.watchdog import TIMEOUT_SIGNAL
 from perfsuite.measure.worker import WorkerLost
@@ -27,6 +27,11 @@ def serve(kind: DeviceChoice, parent: "Connection[Any, Any]") -> None:
         try:
             bench = bench or Bench(device)
             reply = job(bench, *arguments, **keywords)
+        except (OutOfMemoryError, MemoryError) as error:
+            reply = NoAnswerError(
+                f"There is not enough memory ({error}). Free some, or rule the shape out with "
+                "`requires`."
+            )
         except DeviceError as error:
             if bench is None:
                 raise NoAnswerError(f"{device.info.name} cannot be used: {error}") from None

@@ -55,6 +55,7 @@ class Problem:
     shape: Shape
     dtypes: Mapping[str, str]
     intermediates: tuple[str, ...] = ()
+    intermediate_roundings: int = 1  # how often one running sum is rounded to them
 
 
 @dataclass(frozen=True)

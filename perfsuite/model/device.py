@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 
+from perfsuite.errors import InputError
 from perfsuite.model.archs import ARCHS, Target
+
+# Leads the PCI address that stands in for a missing UUID. That is unique only within one machine.
+NO_UUID = "pci-"
 
 
 @dataclass(frozen=True)
@@ -31,4 +35,9 @@ class DeviceInfo:
 
     @property
     def default_runner(self) -> str:
+        if self.uuid.startswith(NO_UUID):
+            raise InputError(
+                f"{self.name} has no UUID, so its results could mix with another card's. "
+                "Name it with --runner or PERFSUITE_RUNNER."
+            )
         return f"{self.arch}-{self.uuid[:12]}"

@@ -3,6 +3,7 @@
 Users' own operations are written against both, so both are public: see `docs/operations.md`.
 """
 
+import math
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -49,7 +50,11 @@ class Task:
         self.dtypes = {tensor: numpy_dtype(name) for tensor, name in problem.dtypes.items()}
         self.rng = np.random.default_rng(seed)
         self.matmul = matmul
-        self.intermediate_roundoff = sum(DTYPES[n].unit_roundoff for n in problem.intermediates)
+        # Roundings of a sum that grows add up as a random walk, and the early ones are small.
+        walk = math.sqrt(max(1, problem.intermediate_roundings / 4))
+        self.intermediate_roundoff = walk * sum(
+            DTYPES[name].unit_roundoff for name in problem.intermediates
+        )
         self._problem = problem
         self._seed = seed
         self._values = values

@@ -38,7 +38,7 @@ def blaming_user(spec: OperationSpec) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if spec.path is None or isinstance(error, InputError):
+        if spec.path is None or isinstance(error, InputError | MemoryError):
             raise
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f", line {frame.lineno}" for frame in frames if frame.filename == spec.path]

@@ -5,6 +5,7 @@ from perfsuite.git.trees import open_tree
 from perfsuite.model.archs import Target
 from perfsuite.model.case import Scalar, Unsupported
 from tests.samples import NAIVE_MANIFEST, naive_files
+from tests.scratch import ScratchRepo
 
 SHAPES = "shapes = [{ M = 8, N = 16, K = 32 }]"
 LAST_ARGUMENT = '"K"]'
@@ -102,6 +103,13 @@ def test_one_bad_manifest_does_not_hide_the_others(repo):
     repo.write(naive_files() | {"kernels/bad.toml": "op ="})
     catalog = catalog_of(repo)
     assert (len(catalog.cases), list(catalog.refused)) == (1, ["bad"])
+
+
+def test_other_projects_toml_files_are_not_manifests(repo):
+    ScratchRepo(repo.root / "kernels/third_party").commit({"config.toml": "theirs = 1"})
+    repo.write(naive_files() | {"kernels/pyproject.toml": "[tool]"})
+    catalog = catalog_of(repo)
+    assert (len(catalog.cases), catalog.refused) == (1, {})
 
 
 def test_headers_are_followed_outside_kernels_and_no_further(repo):

@@ -95,6 +95,14 @@ def test_arguments_are_held_against_the_binary_before_any_launch(repo, arguments
     assert reason in record["reason"]
 
 
+def test_a_lack_of_memory_is_not_the_kernels_fault(repo):
+    workspace = '[workspaces]\nhuge = { dtype = "f64", elements = "1 << 47" }'
+    repo.write(naive_files(NAIVE_MANIFEST + workspace))
+    done = repo.perfsuite("run")
+    assert done.code == 3
+    assert "naive:default:M=8,N=16,K=32: There is not enough memory" in done.err
+
+
 def test_what_the_worker_prints_cannot_corrupt_the_json(repo):
     repo.write({"kernels/loud.py": LOUD_GEMM})
     code, record = run_one(repo, NAIVE_MANIFEST.replace('op = "gemm"', 'op = "loud.py:Loud"'))

@@ -11,9 +11,10 @@ from perfsuite.ops.operation import numpy_dtype
 TYPES = [("f32", "f32"), ("f16", "f16"), ("bf16", "bf16"), ("fp8", "bf16"), ("fp8_fnuz", "f32")]
 
 
-def key_for(inputs, output, k, intermediates=(), values=InputValues.RANDOM):
+def key_for(inputs, output, k, intermediates=(), values=InputValues.RANDOM, roundings=1):
     dtypes = {"a": inputs, "b": inputs, "c": output}
-    problem = Problem(OperationSpec("gemm"), {"M": 48, "N": 64, "K": k}, dtypes, intermediates)
+    shape = {"M": 48, "N": 64, "K": k}
+    problem = Problem(OperationSpec("gemm"), shape, dtypes, intermediates, roundings)
     return make_answer_key(problem, values=values)
 
 
@@ -50,6 +51,15 @@ def test_bf16_partial_sums_pass_only_where_declared(splits):
     declared, undeclared = (key_for("bf16", "bf16", 1024, types) for types in (("bf16",), ()))
     partials = (in_order(declared, slice(first, None, splits)) for first in range(splits))
     result = sum(partial.astype(numpy_dtype("bf16")).astype(np.float32) for partial in partials)
+    assert grade(declared, result).complaint is None
+    assert grade(undeclared, result).complaint
+
+
+def test_a_sum_kept_in_f16_passes_only_with_its_roundings_declared():
+    declared, undeclared = (key_for("f16", "f16", 512, ("f16",), roundings=n) for n in (512, 1))
+    result = np.zeros((48, 64), np.float16)
+    for k in range(512):
+        result += in_order(declared, slice(k, k + 1)).astype(np.float16)
     assert grade(declared, result).complaint is None
     assert grade(undeclared, result).complaint
 
