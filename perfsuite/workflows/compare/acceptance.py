@@ -13,15 +13,15 @@ from perfsuite.workflows.compare.lineup import Lineup
 class Acceptance:
     """A pattern that is a case's full name stands for that case alone."""
 
-    names: frozenset[str] = frozenset()
-    patterns: frozenset[str] = frozenset()
+    names: frozenset[str]
+    patterns: frozenset[str]
 
     @classmethod
     def of(cls, patterns: Sequence[str], lineups: Sequence[Lineup]) -> "Acceptance":
         names = frozenset(patterns) & _every_name(lineups) if patterns else frozenset()
         return cls(names, frozenset(patterns) - names)
 
-    def __contains__(self, name: str) -> bool:
+    def covers(self, name: str) -> bool:
         return name in self.names or (bool(self.patterns) and is_selected(name, self.patterns))
 
 

@@ -1,18 +1,17 @@
 """From the evidence about a case to its verdict. Nothing here runs anything."""
 
-from collections.abc import Container
-
 from perfsuite.measure.prepare import ReadyKernel, Stopped
 from perfsuite.model.comparison import CaseResult, Verdict
 from perfsuite.model.record import Evidence, Record, Status
 from perfsuite.stats.paired import Finding
+from perfsuite.workflows.compare.acceptance import Acceptance
 from perfsuite.workflows.compare.matchup import Matchup
 from perfsuite.workflows.compare.reasons import differences, warnings
 from perfsuite.workflows.compare.thresholds import percent
 from perfsuite.workflows.compare.timing import Pair
 
 
-def conclude(matchup: Matchup, arch: str, accepted: Container[str]) -> CaseResult:
+def conclude(matchup: Matchup, arch: str, accepted: Acceptance) -> CaseResult:
     old, new, pair = matchup.old_record, matchup.new_record, matchup.pair
     verdict, reasons = _decide(matchup)
     flags = warnings(matchup)
@@ -24,7 +23,7 @@ def conclude(matchup: Matchup, arch: str, accepted: Container[str]) -> CaseResul
         ratio=judgement.ratio if judgement else None,
         interval=judgement.interval if judgement else None,
         reasons=(*reasons, *flags, *differences(matchup)),
-        accepted=verdict.can_be_accepted and matchup.name in accepted,
+        accepted=verdict.can_be_accepted and accepted.covers(matchup.name),
         already_broken=verdict is Verdict.BROKEN and _fail_alike(matchup),
         flagged=bool(flags),
         old_status=old.status if old else None,
