@@ -12,6 +12,7 @@ commands = typer.Typer()
 def doctor(
     device: options.Device = DeviceChoice.AUTO,
     archs: options.Archs = None,
+    runner: options.Runner = None,
     as_json: options.Json = False,
 ) -> None:
     """Tell whether this machine is fit to measure on."""
@@ -19,7 +20,7 @@ def doctor(
     from perfsuite.report.output import note, print_json
     from perfsuite.workflows.doctor import diagnose
 
-    diagnosis = diagnose(device, archs or [], notify=note)
+    diagnosis = diagnose(device, archs or [], notify=note, runner=runner)
     if as_json:
         print_json(diagnosis_json(diagnosis))
     else:

@@ -44,7 +44,7 @@ class Nvrtc:
     def find(cls, arch: str) -> "Nvrtc":
         if not (find_spec("cuda") and find_spec("cuda.bindings")):
             raise NoAnswerError(
-                f"Building for {arch} needs NVRTC. Install it with `pip install perfsuite[nvidia]`."
+                f"Building for {arch} needs NVRTC. Install perfsuite with its `nvidia` extra."
             )
         toolkit = os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH") or "/usr/local/cuda"
         roots = [root for entry in sys.path for root in sorted(Path(entry).glob("nvidia/cu*"))]

@@ -58,7 +58,10 @@ class Diagnosis:
 
 
 def diagnose(
-    choice: DeviceChoice, archs: Sequence[str], notify: Callable[[str], None] = lambda _: None
+    choice: DeviceChoice,
+    archs: Sequence[str],
+    notify: Callable[[str], None] = lambda _: None,
+    runner: str | None = None,
 ) -> Diagnosis:
     """Waits its turn for the device, as a run does, so that it disturbs no measurement."""
     for arch in archs:
@@ -67,7 +70,7 @@ def diagnose(
                 f"--arch: doctor cannot check {arch!r}. {suggest(arch, [CPU, *ARCHS])}"
             )
     checks = [_check_git(), _check_cache()]
-    with Lab(choice, notify=notify) as lab:
+    with Lab(choice, runner=runner, notify=notify) as lab:
         device = None
         try:
             device = lab.device
