@@ -1,15 +1,17 @@
 """Runs one of asv's measuring commands with the device, the store and the suite set up round it."""
 
+import math
 import os
 import platform
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 from asv.benchmarks import Benchmarks
+from asv.commands.compare import Compare
 from asv.console import log
 from asv.machine import MachineCollection
 from asv.util import sanitize_filename
@@ -67,6 +69,9 @@ def run_with_device(name: str, original: Callable[..., Any], conf: Any, args: Na
         stack.enter_context(
             patch.object(MachineCollection, "get_machine_file_path", lambda: str(socket) + ".json")
         )
+        # asv would also judge the cases that --bench left out, by results that they once had.
+        stack.enter_context(patch.object(Compare, "print_table", _table_of_selection(session)))
+        args.skip_save = True  # only `find` reads it, and then loads no earlier results
         conf.benchmark_dir = str(_SUITE_FOLDER)
         args.machine = _register_machine(site)
         args.record_samples = True  # without it, a rerun erases the samples of the last
@@ -126,10 +131,28 @@ def _discovery(session: Session) -> Callable[..., Any]:
             raise NoAnswerError(session.explain_no_cases())
         benchmarks = original(conf, repo, environments, commits, **kw)
         (indices,) = benchmarks.benchmark_selection.values()
+        if not indices and kw.get("regex") != ["just-discover"]:  # asv's way to only list them
+            raise NoAnswerError("--bench selects no case. It is searched for in the cases' names.")
         session.select([session.cases[index] for index in indices])
         return benchmarks
 
     return discover
+
+
+def _table_of_selection(session: Session) -> Callable[..., Any]:
+    original = Compare.print_table
+
+    def selected(results: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
+        for name, params, values, *rest in results:
+            pairs = zip(session.cases, values, strict=True)
+            kept = [value if case in session.selected else math.nan for case, value in pairs]
+            yield name, params, kept, *rest
+
+    def print_table(*arguments: Any, resultset_1: Any, resultset_2: Any, **kw: Any) -> Any:
+        old, new = selected(resultset_1), selected(resultset_2)
+        return original(*arguments, resultset_1=old, resultset_2=new, **kw)
+
+    return print_table
 
 
 def _exit_code(name: str, asv_code: int, session: Session) -> int:

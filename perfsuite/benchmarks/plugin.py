@@ -1,5 +1,6 @@
 """The asv plugin that `asv.conf.json` names. It wraps the asv commands that measure."""
 
+import signal
 from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
@@ -27,6 +28,7 @@ def _run_command(name: str, original: Callable[..., Any], conf: Any, args: Names
     # Imported here, so that `asv compare` and `asv publish` start no slower for the plugin.
     from perfsuite.benchmarks.command import run_with_device
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the worker ends with us
     try:
         return run_with_device(name, original, conf, args)
     except PerfsuiteError as error:

@@ -27,7 +27,8 @@ def serving(session: Session, *, quiet_failures: bool) -> Iterator[Path]:
 
     with tempfile.TemporaryDirectory(prefix="perfsuite-") as folder:
         path = Path(folder, "socket")
-        with socketserver.UnixStreamServer(str(path), Handler) as server:
+        with socketserver.ThreadingUnixStreamServer(str(path), Handler) as server:
+            server.daemon_threads = True  # so that Ctrl-C need not wait for a hung launch
             arguments = (_POLL_INTERVAL_S,)
             threading.Thread(target=server.serve_forever, args=arguments, daemon=True).start()
             try:

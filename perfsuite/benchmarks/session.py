@@ -9,7 +9,7 @@ from perfsuite.benchmarks.plan import Plan
 from perfsuite.catalog.catalog import Catalog, read_catalog
 from perfsuite.git.repository import Repository
 from perfsuite.git.trees import Tree, open_tree
-from perfsuite.measure.prepare import Prepared, Ready, ReadyKernel
+from perfsuite.measure.prepare import Prepared, Ready, conditions
 from perfsuite.measure.site import Site
 from perfsuite.model.case import Case, Unsupported
 from perfsuite.model.names import parse_shape
@@ -57,7 +57,7 @@ class Session:
         self._plan = plan
         self._keep = keep
         self._on_commit = on_commit
-        self._selected: Collection[str] = ()
+        self.selected: Collection[str] = ()
         self._open: _OpenCommit | None = None
         self._rounds: Counter[tuple[str, str]] = Counter()
         self._failed: dict[tuple[str, str], Record] = {}
@@ -82,7 +82,7 @@ class Session:
         self.cases = list(names)
 
     def select(self, cases: Collection[str]) -> None:
-        self._selected = set(cases)
+        self.selected = set(cases)
 
     def explain_no_cases(self) -> str:
         catalog = self._read(self.commits[0] if self.commits else "HEAD")[1]
@@ -114,13 +114,13 @@ class Session:
             return self._open
         tree, catalog = self._read(commit)
         self._on_commit(tree, catalog)
-        everything = len(self._selected) == len(self.cases)
-        variants = {tuple(name.split(":")[:2]) for name in self._selected}
+        everything = len(self.selected) == len(self.cases)
+        variants = {tuple(name.split(":")[:2]) for name in self.selected}
         wanted = [
             case
             for case in catalog.cases
             if everything
-            or case.name in self._selected
+            or case.name in self.selected
             or (not case.timed and (case.kernel, case.variant) in variants)
         ]
         wanted = [case for case in wanted if self._is_planned(commit, case.name)]
@@ -130,7 +130,7 @@ class Session:
         prepared = {each.case.name: each for each in self._site.prepare(wanted, self.options)}
         self._open = _OpenCommit(commit, tree, catalog, prepared)
         for name, each in prepared.items():
-            if name not in self._selected:
+            if name not in self.selected:
                 self._measure(self._open, each)
         return self._open
 
@@ -150,9 +150,8 @@ class Session:
     def _new_or_reused(self, prepared: Prepared, round_number: int) -> Record:
         if not (self._reuse and isinstance(prepared, Ready)):
             return self._site.measure(prepared, self.options)
-        breaches = prepared.breaches if isinstance(prepared, ReadyKernel) else ()
         case = prepared.case
-        key = (case.name, case.timed, prepared.fingerprint, breaches, round_number)
+        key = (case.name, case.timed, prepared.fingerprint, conditions(prepared), round_number)
         if first := self._measured.get(key):
             return replace(first, id=uuid.uuid4().hex, reused_from=first.id)
         self._measured[key] = self._site.measure(prepared, self.options)

@@ -90,6 +90,17 @@ def prepare(
     return [prepared(case) for case in cases]
 
 
+def conditions(ready: Ready) -> tuple[object, ...]:
+    """What can fail a case besides all that is in its fingerprint: its budgets, and its twins."""
+    if isinstance(ready, ReadyCommand):
+        return ()
+    twins = (
+        (twin.plan.launches, built.code_hash if isinstance(built, Binary) else None)
+        for twin, built in ready.twins
+    )
+    return (ready.breaches, *twins)
+
+
 def build_error(failure: BuildFailure) -> Outcome:
     """The reason starts with the first error, since tables show only one line of it."""
     log = failure.log.strip()

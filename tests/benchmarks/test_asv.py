@@ -7,7 +7,7 @@ import statistics
 import pytest
 
 from perfsuite.store.store import Store
-from tests.samples import NAIVE_MANIFEST, naive_files
+from tests.samples import NAIVE_GEMM, NAIVE_MANIFEST, naive_files
 
 CASE = "naive:default:M=8,N=16,K=32"
 SLOW = naive_files(prefix="#define REPEATS 2000\n")
@@ -72,11 +72,14 @@ def test_run_fails_on_a_wrong_commit_and_keeps_its_reason(project):
     assert "1 of 128 elements" in done.out
 
 
-def test_continuous_flags_a_slowdown(project):
+def test_continuous_flags_a_slowdown_but_only_of_a_selected_case(project):
+    steady = NAIVE_MANIFEST.replace("naive.hip", "steady.hip")
+    project.commit({"kernels/steady.hip": NAIVE_GEMM, "kernels/steady.toml": steady})
     project.commit(SLOW)
     done = project.asv("continuous", "HEAD^", "HEAD")
     assert done.code == 1
     assert "PERFORMANCE DECREASED" in done.out
+    assert project.asv("continuous", "--bench", "steady:", "HEAD^", "HEAD").code == 0
 
 
 def test_continuous_never_flags_the_same_fingerprint(project):
@@ -116,6 +119,7 @@ def test_timing_nothing_is_not_a_pass(project):
 
 def test_find_names_a_large_step(project):
     commits = [project.commit(files) for files in ({"a": ""}, {"b": ""}, SLOW, {"c": ""})]
+    assert project.asv("find", "HEAD~4..HEAD", "no such case").code == 3
     done = project.asv("find", "HEAD~4..HEAD", "kernels.track_latency")
     assert f"Greatest regression found: {commits[2][:8]}" in done.out
 
