@@ -10,6 +10,12 @@ def outside_actions(monkeypatch):
         monkeypatch.delenv(f"GITHUB_{name}", raising=False)
 
 
+@pytest.fixture(autouse=True)
+def cached_bytecode(monkeypatch):
+    """The jobs start Python some hundred times, and each would compile perfsuite anew."""
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+
+
 @pytest.fixture
 def server():
     with GitHubStandIn() as server:

@@ -10,6 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from perfsuite.benchmarks.plan import PLAN_VARIABLE, read_plan
+from perfsuite.errors import InputError
+from perfsuite.jobs.nightly.deadline import OutOfTime, until
 from perfsuite.jobs.nightly.log import read_nights
 from perfsuite.store.store import Store
 from tests.scratch import ScratchRepo
@@ -102,6 +105,21 @@ def test_the_budget_holds_against_a_slow_commit(repo, tmp_path):
     assert set(stored(repo)) <= {(tip, 1)}  # being stopped is no crash
     assert not marker.exists() or has_ended(int(marker.read_text()))
     assert not read_nights(Store(repo.root / ".perfsuite"))[0].covers_tip
+
+
+def test_the_deadline_breaks_into_a_wait_and_is_gone_afterwards():
+    with pytest.raises(OutOfTime), until(time.monotonic() + 0.05):
+        time.sleep(30)
+    with until(time.monotonic() + 30):
+        pass
+    assert signal.getitimer(signal.ITIMER_REAL) == (0, 0)
+
+
+def test_a_damaged_plan_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "plan.json").write_text('{"abc": ["gemm:def')
+    monkeypatch.setenv(PLAN_VARIABLE, str(tmp_path / "plan.json"))
+    with pytest.raises(InputError, match=PLAN_VARIABLE):
+        read_plan()
 
 
 def test_a_full_disk_is_no_answer_and_harms_nothing(repo):
