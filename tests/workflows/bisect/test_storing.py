@@ -122,7 +122,7 @@ def test_json_exit_codes_and_the_command_that_reproduces(story):
     assert unsure.code == 3
     assert f"suspect {slow[:10]}" in unsure.out
     refused = story.repo.perfsuite("bisect", story.good, slow, "--threshold", "5")
-    assert (refused.code, "2% or 0.02" in refused.err) == (2, True)
+    assert (refused.code, "as a percentage" in refused.err) == (2, True)
 
 
 def test_the_ci_script_keeps_text_as_text(story, tmp_path):
