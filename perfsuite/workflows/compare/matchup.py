@@ -8,7 +8,6 @@ from perfsuite.measure.outcome import timed_outcome
 from perfsuite.measure.pairing import Side
 from perfsuite.measure.prepare import Prepared, Ready, ReadyCommand, ReadyKernel
 from perfsuite.measure.site import Site
-from perfsuite.model.build import Binary
 from perfsuite.model.case import Case, Unsupported
 from perfsuite.model.options import COMMAND_METHOD, MeasureOptions
 from perfsuite.model.record import Record, Status
@@ -45,7 +44,7 @@ class Matchup:
         old, new = self.old, self.new
         if self.has_equal_fingerprints and isinstance(old, ReadyKernel):
             assert isinstance(new, ReadyKernel)
-            return not (old.breaches or new.breaches) and _twin_code(old) == _twin_code(new)
+            return not old.breaches and conditions(old) == conditions(new)
         return self.has_equal_fingerprints
 
     @property
@@ -91,13 +90,6 @@ class Matchup:
         may_be_the_head = pair.failure and both_pass and not self.has_equal_fingerprints
         if may_be_the_head and (outcome := failure_of_head(site, pair, options)):
             self.new_record = site.record(pair.new, outcome)
-
-
-def _twin_code(ready: ReadyKernel) -> list[object]:
-    return [
-        (twin.plan.launches, built.code_hash if isinstance(built, Binary) else None)
-        for twin, built in ready.twins
-    ]
 
 
 def _after_timing(
