@@ -22,7 +22,7 @@ unheeded() {
   token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
   echo "::stop-commands::$token"
   "$@" &
-  trap 'kill -TERM $!; wait $!' INT TERM
+  trap 'kill -TERM $! && wait $! || true' INT TERM
   wait $! || status=$?
   trap - INT TERM
   printf '\n::%s::\n' "$token"
