@@ -1,4 +1,4 @@
-"""`perfsuite.toml`. It is always the working tree's, so that every commit is measured alike."""
+"""`perfsuite.toml`. The working tree's says how to measure, so every commit is measured alike."""
 
 from dataclasses import replace
 from pathlib import Path

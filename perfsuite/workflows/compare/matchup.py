@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from perfsuite.errors import InputError
 from perfsuite.measure.outcome import timed_outcome
 from perfsuite.measure.pairing import Side
-from perfsuite.measure.prepare import Prepared, Ready, ReadyCommand, ReadyKernel
+from perfsuite.measure.prepare import Prepared, Ready, ReadyCommand, ReadyKernel, conditions
 from perfsuite.measure.site import Site
 from perfsuite.model.case import Case, Unsupported
 from perfsuite.model.options import COMMAND_METHOD, MeasureOptions

@@ -87,6 +87,8 @@ def _timed_verdict(pair: Pair) -> tuple[Verdict, list[str]]:
 
 
 def _why_untimed(matchup: Matchup, new: Record) -> str:
+    if new.status is Status.UNSUPPORTED:  # a library that this machine lacks
+        return f"not run: {new.reason}"
     if new.evidence is Evidence.EMULATED:
         return f"correct in emulation; there is no {new.arch} here to time it"
     if matchup.new and not matchup.new.case.timed:
