@@ -56,3 +56,5 @@ def init(as_json: options.Json = False) -> None:
     if config:
         say(f"\n{workflow.ASV_CONFIG} belongs to another suite, so give asv{config}.")
     say(f"\nWith a kernel committed under kernels/, try: asv run{config} 'HEAD^!'")
+    for line in result.to_do:
+        say(line)
