@@ -32,8 +32,6 @@ from perfsuite.workflows.sites import choose_sites
 
 # Of the budget. The rest is kept for confirming and bisecting, which a backlog must not starve.
 _MEASURING_SHARE = 0.75
-# History takes no threshold of zero, and sees no step under 1%.
-_LEAST_THRESHOLD = 0.001
 
 
 @dataclass
@@ -77,7 +75,6 @@ class _Nightly:
         self._request = request
         self._progress = progress
         self._settings = read_settings(repository.root)
-        self._threshold = max(self._settings.threshold, _LEAST_THRESHOLD)
         self._result = Result()
         self._deadline = time.monotonic() + request.budget_s
 
@@ -171,7 +168,7 @@ class _Nightly:
             history = self._analyse()
             alerts = [finding for finding in history.findings if finding.needs_attention]
             history = remember(self._store, history, alerts)
-            accept_by_trailers(self._repository, self._store, history, self._threshold)
+            accept_by_trailers(self._repository, self._store, history, self._settings.threshold)
         self._sync(is_last=True)
         with _noting(result.failures):
             history = self._analyse()
@@ -188,7 +185,10 @@ class _Nightly:
 
     def _analyse(self) -> History:
         return analyse(
-            self._store, self._repository, branch=self._request.branch, threshold=self._threshold
+            self._store,
+            self._repository,
+            branch=self._request.branch,
+            threshold=self._settings.threshold,
         )
 
     def _sync(self, *, is_last: bool) -> None:
