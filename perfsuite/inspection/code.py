@@ -39,6 +39,10 @@ class KernelCode:
         """Its own, and once each those of the functions that it calls."""
         return [each for function in self._reached for each in function.instructions]
 
+    @property
+    def called_instructions(self) -> list[Instruction]:
+        return self.reached_instructions[len(self.instructions) :]
+
     @cached_property
     def mix(self) -> Counter[Kind]:
         return mix_of(self.reached_instructions)

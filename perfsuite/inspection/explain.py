@@ -66,7 +66,7 @@ def explain(old: Build, new: Build) -> list[str]:
     calls = list(_calls(before, after))
     costly = list(_costly_figures(before.resources, after.resources))
     # Code that moved behind a call has left the loop's counts, but is still run.
-    loops = [] if calls else list(_main_loops(before, after))
+    loops = [] if calls else [*_called_code(before, after), *_main_loops(before, after)]
     registers = list(_registers(before.resources, after.resources))
     rest = []
     if before.binary.code_hash != after.binary.code_hash and not (calls or loops):
@@ -116,6 +116,16 @@ def _registers(old: Resources, new: Resources) -> Iterator[str]:
     yield from _changed("LDS", old.lds_bytes, new.lds_bytes, " B")
     yield from _changed("VGPRs", old.vgprs, new.vgprs)
     yield from _changed("AGPRs", old.agprs, new.agprs)
+
+
+def _called_code(old: _Side, new: _Side) -> Iterator[str]:
+    """A loop's own counts miss the work that it does through a call."""
+    if old.calls_in_main_loops and new.calls_in_main_loops:
+        before, after = (
+            sum(len(code.called_instructions) for code in side.kernels.values())
+            for side in (old, new)
+        )
+        yield from _changed("in the called functions, instructions", before, after)
 
 
 def _main_loops(old: _Side, new: _Side) -> Iterator[str]:

@@ -23,7 +23,7 @@ from perfsuite.measure.prepare import (
 )
 from perfsuite.measure.records import make_record
 from perfsuite.measure.worker import Worker, WorkerLost
-from perfsuite.model.archs import Target, platform_of
+from perfsuite.model.archs import Platform, Target, platform_of
 from perfsuite.model.build import Binary, BuildFailure
 from perfsuite.model.case import Case, KernelPlan, Twin
 from perfsuite.model.options import MeasureOptions
@@ -48,6 +48,8 @@ class Site:
         self._library_versions: dict[str, str | None] = {}
 
     def __str__(self) -> str:
+        if self.is_emulated and platform_of(self.target.arch) is not Platform.AMD:
+            return f"{self.target.arch} without its device: kernels are built, and not run"
         if self.is_emulated:
             return f"{self.target.arch} in emulation on the CPU: results are checked, not timed"
         place = self.device.name if self.device else "this machine"

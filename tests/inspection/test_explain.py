@@ -22,6 +22,19 @@ def test_outlining_is_blamed_on_the_call(arch):
     assert explain(inlined, inlined) == []
 
 
+@pytest.mark.parametrize("arch", EVERY_ARCH)
+def test_more_work_behind_the_main_loops_call_is_named(arch):
+    source = """
+        #include <hip/hip_runtime.h>
+        static __device__ __attribute__((noinline)) float step(float x) {{ return {}; }}
+        extern "C" __global__ void k(float* data, int n) {{
+          for (int i = 0; i < n; ++i) data[i] = step(data[i]);
+        }}"""
+    bodies = ("x * x", "((x * x + 3) * x + 5) * x + 7")
+    old, new = (source_build(source.format(body), arch) for body in bodies)
+    assert explain(old, new)[0].startswith("in the called functions, instructions ")
+
+
 def test_outlining_is_named_with_hiprtc_and_so_is_a_change_of_compiler(real_rocm):
     old = build_of(matmul_spec(0), "gfx942")
     new = build_of(matmul_spec(1), "gfx942", compiler=str(real_rocm))
