@@ -182,6 +182,8 @@ def test_from_the_overview_to_a_regression_to_its_trend(site, page):
     dots = page.locator(".st-key-trend .trace:has(.point)").first.locator(".point")
     dots.nth(6).hover(force=True)
     expect(page.locator(".hovertext")).to_contain_text('<b id="planted">x</b>')
+    dots.nth(2).hover(force=True)  # Plotly clicks on what it last hovered over, which lags
+    expect(page.locator(".hovertext")).to_contain_text("Change 2")
     dots.nth(2).click(force=True)
     expect(point).to_contain_text("Change 2")
 

@@ -14,7 +14,7 @@ HABITS = {
     "no_lds": "extern __shared__ float lds[]; *(volatile float*)lds = sum",
 }
 ENDLESS_BUILD = """
-constexpr long spin() { long sum = 0; while (true) ++sum; }
+constexpr long spin() { long sum = 0; while (sum >= 0) ++sum; return sum; }
 static_assert(spin());
 """
 

@@ -67,7 +67,7 @@ def test_cpu_falls_back_on_the_path(no_ziglang, tmp_path):
         ("cpu", "zig", "pip install ziglang"),
         ("gfx942", None, "ROCM_PATH"),
         ("gfx942", "rocm", "ROCM_PATH"),
-        ("sm_90", None, r"perfsuite\[nvidia\]"),
+        ("sm_90", None, "`nvidia` extra"),
     ],
 )
 def test_no_compiler_names_the_remedy(arch, wanted, remedy, no_ziglang, monkeypatch):
