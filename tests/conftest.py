@@ -15,6 +15,8 @@ def isolated_environment(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith("PERFSUITE_") and not name.startswith("PERFSUITE_TEST_"):
                 patch.delenv(name)
+        # Or each of the many processes that tests start would compile the package again.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setenv("PERFSUITE_CACHE", str(shared_by_workers / "cache"))
         patch.setenv("PERFSUITE_LOCKS", str(base / "locks"))
         patch.setenv("PERFSUITE_DEVICE", "cpu")

@@ -1,12 +1,12 @@
 """c[M,N] = a[M,K] . b[N,K] transposed, all row-major, accumulated in f32 or better."""
 
 import math
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from perfsuite.model.dtypes import DTYPES
-from perfsuite.ops.operation import Array, Signature, Task, Tensors
+from perfsuite.ops.operation import Array, Signature, Task, Tensors, smallest_subnormal
 
 # A partial sum of a normal dot product exceeds this many deviations about once in 10^9.
 _PARTIAL_SUM_DEVIATIONS = 6
@@ -42,7 +42,7 @@ class Gemm:
         of_result = _TRUNCATION * task.roundoff("c") + task.intermediate_roundoff
         allowed = np.abs(reference["c"]) * of_result
         allowed += np.outer(_row_norms(inputs["a"]) * of_norms, _row_norms(inputs["b"]))
-        allowed += _smallest_subnormal(task.dtypes["c"])
+        allowed += smallest_subnormal(task.dtypes["c"])
         return {"c": allowed}
 
     def flops(self, task: Task) -> float:
@@ -51,10 +51,6 @@ class Gemm:
     def read_bytes(self, task: Task) -> float:
         m, n, k = (task.shape[name] for name in "MNK")
         return k * (m * task.dtypes["a"].itemsize + n * task.dtypes["b"].itemsize)
-
-
-def _smallest_subnormal(dtype: np.dtype[Any]) -> float:
-    return float(np.ones((), f"u{dtype.itemsize}").view(dtype))
 
 
 def _row_norms(matrix: Array) -> Array:

@@ -28,8 +28,12 @@ _CONSTANT_INPUT = 0.5
 def numpy_dtype(name: str) -> np.dtype[Any]:
     numpy_name = DTYPES[name].numpy_name
     if not hasattr(np, numpy_name):
-        import ml_dtypes  # noqa: F401  (adds its types to NumPy, and takes most of a second)
+        import ml_dtypes  # noqa: F401  (adds its types to NumPy)
     return np.dtype(numpy_name)
+
+
+def smallest_subnormal(dtype: np.dtype[Any]) -> float:
+    return float(np.ones((), f"u{dtype.itemsize}").view(dtype))
 
 
 def host_matmul(a: Array, b: Array) -> Array:

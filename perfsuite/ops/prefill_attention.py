@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import ClassVar
 
-import ml_dtypes
 import numpy as np
 
 from perfsuite.errors import InputError
 from perfsuite.model.dtypes import DTYPES
 from perfsuite.model.names import shape_text
-from perfsuite.ops.operation import Array, Signature, Task, Tensors
+from perfsuite.ops.operation import Array, Signature, Task, Tensors, smallest_subnormal
 
 # By Hoeffding's bound, a sum of independent roundings exceeds this about once in 10^9.
 _ROUNDING_DEVIATIONS = 6.5
@@ -97,7 +96,7 @@ class PrefillAttention:
         )
         allowed = np.abs(reference["o"]) * (_TRUNCATION * (of_weight + task.roundoff("o")))
         allowed += spread * (_ROUNDING_DEVIATIONS * of_weight)
-        allowed += float(ml_dtypes.finfo(task.dtypes["o"]).smallest_subnormal)
+        allowed += smallest_subnormal(task.dtypes["o"])
         return {"o": allowed}
 
     def flops(self, task: Task) -> float:
