@@ -61,7 +61,8 @@ def trend_figure(
     margin = max(0.8, (last - first) / 80)
     figure.update_xaxes(range=[first - margin, last + margin])
     is_wide = metric.follows_latency and values.max() > _WIDE_RANGE * values.min()
-    if metric.follows_latency and has_values:
+    # On a log axis, Plotly's `include` cuts off whatever lies above it.
+    if metric.follows_latency and has_values and not is_wide:
         middle = values.median() / size
         figure.update_yaxes(
             autorangeoptions={"include": [middle / _LEAST_REACH, middle * _LEAST_REACH]}
