@@ -12,17 +12,20 @@ import wording
 from markup import Html, Node, joined, show, tag
 
 from perfsuite.model.names import is_selected, shape_text
+from perfsuite.model.tuning import Score
 from perfsuite.overview.latest import Result
 from perfsuite.overview.snapshot import Snapshot
 from perfsuite.overview.winners import Contest, contestants, hold_contests, roofline_share, roofs
 
 _ENTRANTS_NAMED = 3
+_AGAINST_LIBRARY = "Ours over the library"
 
 
 def draw(snapshot: Snapshot) -> None:
     parts.heading(
         "Winners",
-        "By each case's latest timing, from separate runs. A lead within the noise, or of "
+        "A shape marked “tuned” has the result of perfsuite tune. The others go by each case's "
+        "latest timing, from separate runs, where a lead within the noise, or of "
         f"{snapshot.source.threshold * 100:g}% or less, is a tie.",
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -31,7 +34,7 @@ def draw(snapshot: Snapshot) -> None:
         everything = parts.scoped_results(snapshot, contestants(snapshot))
     results = [result for result in everything if is_selected(result.key.case, patterns)]
     by_device = defaultdict(list)
-    for contest in hold_contests(results, snapshot.source.threshold):
+    for contest in hold_contests(results, snapshot.source.threshold, snapshot.tunings):
         by_device[f"{contest.arch} on {contest.runner}"].append(contest)
     if not by_device:
         parts.notice("No such case has been timed. Emulation and compiling give no latency.")
@@ -43,12 +46,13 @@ def draw(snapshot: Snapshot) -> None:
     _tally(contests)
     _roofline([contest.best for contest in contests])
     parts.section("By shape")
+    has_library = any(contest.against_library for contest in contests)
     parts.table(
         "winners",
         contests,
-        _cells,
+        lambda contest: _cells(contest) | (_library_cell(contest) if has_library else {}),
         _export,
-        numbers=("Latency", "Throughput", "Of roofline", "Lead"),
+        numbers=("Latency", "Throughput", "Of roofline", "Lead", _AGAINST_LIBRARY),
     )
 
 
@@ -57,12 +61,22 @@ def _tally(contests: Sequence[Contest]) -> None:
         wording.kernel_name(c.best) for c in contests if c.others and len(c.winners) == 1
     )
     ties = sum(len(contest.winners) > 1 for contest in contests)
+    named = dict(wins.most_common(2 * _ENTRANTS_NAMED))
+    unnamed = wins.total() - sum(named.values())
     counts: dict[str, Node] = {
-        **{name: wording.count(n, "win") for name, n in wins.most_common(2 * _ENTRANTS_NAMED)},
+        **{name: wording.count(n, "win") for name, n in named.items()},
+        "Others": wording.count(unnamed, "win") if unnamed else None,
         "Tied": wording.count(ties, "shape") if ties else None,
     }
     if alone := len(contests) - ties - wins.total():
         counts["With no rival"] = wording.count(alone, "shape")
+    if duels := [contest.against_library for contest in contests if contest.against_library]:
+        score = Score.of(duels)
+        against: dict[str, Node] = {
+            "Against the library": f"{score.wins} won, {score.ties} tied, {score.losses} lost",
+            "Ours over the library, geometric mean": f"{score.geometric_mean:.3f}",
+        }
+        show(parts.facts(against))
     show(parts.facts(counts))
 
 
@@ -132,9 +146,10 @@ def _cells(contest: Contest) -> dict[str, Node]:
     best, share = contest.best, roofline_share(contest.best)
     more = len(contest.winners) - _ENTRANTS_NAMED
     names = joined(map(_link, contest.winners[:_ENTRANTS_NAMED]), ", ")
+    source = "tuned" if contest.is_tuned else best.outside
     marks = (
         parts.badge("tie") if len(contest.winners) > 1 else None,
-        parts.badge(best.outside, "aside") if best.outside else None,
+        parts.badge(source, "aside") if source else None,
     )
     age = f"measured {wording.ago(best.recorded_at)}" if best.is_old else None
     methods = "timed by different methods" if contest.mixes_methods else None
@@ -154,6 +169,11 @@ def _cells(contest: Contest) -> dict[str, Node]:
     }
 
 
+def _library_cell(contest: Contest) -> dict[str, Node]:
+    duel = contest.against_library
+    return {_AGAINST_LIBRARY: f"{duel.ratio:.2f}, {duel.result}" if duel else wording.NOTHING}
+
+
 def _export(contest: Contest) -> dict[str, object]:
     return {
         "arch": contest.arch,
@@ -166,4 +186,6 @@ def _export(contest: Contest) -> dict[str, object]:
         "roofline_share": roofline_share(contest.best),
         "next_best": contest.others[0].entrant if contest.others else None,
         "next_best_over_winner": contest.margin,
+        "tuned": contest.is_tuned,
+        "ours_over_library": contest.against_library.ratio if contest.against_library else None,
     }

@@ -38,6 +38,9 @@ class Result(StrEnum):
     LOSS = "loss"
 
 
+_OPPOSITES = {Result.WIN: Result.LOSS, Result.TIE: Result.TIE, Result.LOSS: Result.WIN}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Entrant:
     name: str  # kernel:variant
@@ -60,6 +63,16 @@ class Duel:
     interval: tuple[float, float] | None = None
     rounds: int = 0  # 0 where the two keep time by different means, and so were not paired
 
+    def reversed(self) -> "Duel":
+        return Duel(
+            entrant=self.opponent,
+            opponent=self.entrant,
+            result=_OPPOSITES[self.result],
+            ratio=1 / self.ratio,
+            interval=self.interval and (1 / self.interval[1], 1 / self.interval[0]),
+            rounds=self.rounds,
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Contest:
@@ -79,6 +92,13 @@ class Contest:
 
     def entrant(self, name: str) -> Entrant | None:
         return next((each for each in self.entrants if name in (each.name, *each.aliases)), None)
+
+    def duel(self, entrant: str, opponent: str) -> Duel | None:
+        """As `entrant` saw it."""
+        for held in self.duels:
+            if {held.entrant, held.opponent} == {entrant, opponent}:
+                return held if held.entrant == entrant else held.reversed()
+        return None
 
     @property
     def best(self) -> Entrant | None:

@@ -17,6 +17,7 @@ from perfsuite.history.points import SeriesKey
 from perfsuite.model.bisection import BISECTION_DOCUMENTS, BisectionResult
 from perfsuite.model.comparison import COMPARISON_DOCUMENTS, Comparison
 from perfsuite.model.options import DEFAULT_THRESHOLD
+from perfsuite.model.tuning import TUNING_DOCUMENTS, Tuning
 from perfsuite.overview.forge import forge_of
 from perfsuite.overview.latest import WORK_COLUMNS, Result, branch_results, outside_results
 from perfsuite.overview.outside import OTHER_BRANCH, UNCOMMITTED, Outside, gather_outside
@@ -50,6 +51,7 @@ class Snapshot:
     runners: Mapping[str, Runner]
     bisections: list[BisectionResult]  # newest first
     comparisons: list[Comparison]  # newest first
+    tunings: list[Tuning]  # newest first
     damaged: Mapping[Path, str]
     forge: str | None
 
@@ -104,6 +106,7 @@ def take_snapshot(source: Source, now: datetime | None = None) -> Snapshot:
     outside = gather_outside(history.points)
     bisections = read_valid(store, BISECTION_DOCUMENTS, TypeAdapter(BisectionResult))
     comparisons = read_valid(store, COMPARISON_DOCUMENTS, TypeAdapter(Comparison))
+    tunings = read_valid(store, TUNING_DOCUMENTS, TypeAdapter(Tuning))
     return Snapshot(
         source=source,
         taken_at=now,
@@ -114,6 +117,7 @@ def take_snapshot(source: Source, now: datetime | None = None) -> Snapshot:
         runners=runners,
         bisections=list(bisections)[::-1],
         comparisons=list(comparisons)[::-1],
+        tunings=list(tunings)[::-1],
         damaged=store.damaged,
         forge=forge_of(source.repository),
     )

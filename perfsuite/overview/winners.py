@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 
+from perfsuite.model import tuning
 from perfsuite.model.archs import ARCHS
 from perfsuite.model.names import Shape
 from perfsuite.model.record import Evidence
@@ -26,6 +28,8 @@ class Contest:
     others: tuple[Result, ...]  # quickest first
     margin: float | None  # the latency of the first of the others over the best
     interval: Interval | None
+    is_tuned: bool = False  # `tune` decided it, and not results of separate runs
+    against_library: tuning.Duel | None = None  # of our best kernel, in that tuning
 
     @property
     def best(self) -> Result:
@@ -46,14 +50,32 @@ def contestants(snapshot: Snapshot) -> list[Result]:
     return list(latest.values())
 
 
-def hold_contests(results: Iterable[Result], threshold: float) -> list[Contest]:
-    """Only a case whose latest result is timed takes part, so a wrong kernel never wins."""
+def hold_contests(
+    results: Iterable[Result], threshold: float, tunings: Iterable[tuning.Tuning] = ()
+) -> list[Contest]:
+    """Only a case whose latest result is timed takes part, so a wrong kernel never wins.
+
+    `tunings` come newest first.
+    """
+    tuned = defaultdict(list)
+    for each in tunings:
+        for held in each.contests:
+            tuned[held.arch, held.runner, frozenset(held.shape.items())].append((each.at, held))
+
+    def decide(runner: str, rivals: list[Result]) -> Contest:
+        for at, held in tuned[rivals[0].key.arch, runner, frozenset(rivals[0].shape.items())]:
+            if any(held.entrant(rival.entrant) for rival in rivals):
+                if _still_stands(held, at, rivals):
+                    return _as_tuned(held, rivals)
+                break
+        return _contest(runner, rivals, threshold)
+
     by_shape = defaultdict(list)
     for result in results:
         if result.latency_us and not result.is_dropped:
             by_shape[result.key.arch, tuple(result.shape.items())].append(result)
     return [
-        _contest(runner, rivals, threshold)
+        decide(runner, rivals)
         for _, alike in sorted(by_shape.items())
         for runner, on_device in _by_device(alike)
         for rivals in _by_operation(on_device)
@@ -136,3 +158,33 @@ def _contest(runner: str, rivals: list[Result], threshold: float) -> Contest:
     winners = (best, *(result for result in rest if not is_beaten(result)))
     margin, interval = behind(others[0]) if others else (None, None)
     return Contest(best.key.arch, runner, best.shape, winners, others, margin, interval)
+
+
+def _still_stands(held: tuning.Contest, at: datetime, rivals: Sequence[Result]) -> bool:
+    """It met every rival, none has been timed since, and its winners are all still here."""
+    return (
+        all(r.outside == TUNING and r.recorded_at <= at and held.entrant(r.entrant) for r in rivals)
+        and bool(held.winners)
+        and {*held.winners} <= {rival.entrant for rival in rivals}
+    )
+
+
+def _as_tuned(held: tuning.Contest, rivals: Sequence[Result]) -> Contest:
+    """An alias is left out, since it is the same code as its entrant."""
+    by_name = {rival.entrant: rival for rival in rivals}
+    ranked = {
+        each.name: replace(by_name[each.name], latency_us=each.latency_us)
+        for each in held.entrants
+        if each.name in by_name and each.latency_us
+    }
+    winners = tuple(ranked.pop(name) for name in held.winners)
+    others = tuple(ranked.values())
+    margin, interval = None, None
+    if others and (duel := held.duel(others[0].entrant, winners[0].entrant)):
+        margin, interval = duel.ratio, duel.interval
+    elif others:
+        margin = (others[0].latency_us or 0) / (winners[0].latency_us or 1)
+    contest = Contest(held.arch, held.runner, held.shape, winners, others, margin, interval, True)
+    if (duel := held.against_library) and {duel.entrant, duel.opponent} <= by_name.keys():
+        return replace(contest, against_library=duel)
+    return contest

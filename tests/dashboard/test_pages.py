@@ -13,7 +13,7 @@ from perfsuite.model.comparison import COMPARISON_DOCUMENTS, CaseResult, Compari
 from perfsuite.model.record import Evidence, Machine, Resources, Status, Timing, Work
 from perfsuite.store.store import Store
 from tests.dashboard.serving import dashboard
-from tests.overview.made_up import NOW, record, series
+from tests.overview.made_up import NOW, add_tuning, record, series
 from tests.scratch import ScratchRepo
 
 pytestmark = pytest.mark.xdist_group("dashboard")
@@ -253,3 +253,16 @@ def test_an_empty_store_says_what_to_run_then_fills_and_takes_decisions(page, tm
         assert store.documents("triage")[-1]["note"] == MARKUP
         server.terminate()
         assert server.wait(30) == 0
+
+
+def test_a_tunings_score_and_every_level_of_a_wide_trend_are_shown(page, tmp_path):
+    store = Store(tmp_path / "results")
+    store.add(series([100] * 6 + [1300] * 6 + [4800] * 6, shape={"M": 512}))
+    add_tuning(store.root)
+    with dashboard(tmp_path, "--store", store.root) as server:
+        page.goto(f"{server.url}/trend?case=gemm:default:M=512")
+        expect(page.locator(".st-key-trend .ytick").last).to_have_text("5")  # ms
+
+        open_page(page, "Winners")
+        expect(page.get_by_text("1 won, 0 tied, 0 lost")).to_be_visible()
+        expect(page.get_by_role("row", name="tuned")).to_contain_text("0.80, win")

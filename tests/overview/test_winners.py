@@ -1,14 +1,17 @@
+from datetime import timedelta
+
 import pytest
 
 from perfsuite.model.record import Evidence, Machine, Status, Timing, Work
 from perfsuite.overview.winners import contestants, hold_contests, roofline_share, roofs
-from tests.overview.made_up import record, series, snapshot_of
+from tests.overview.made_up import NOW, add_tuning, record, series, snapshot_of
 
 BF16 = Work(flops=4e6, traffic_bytes=1e6, compute_bound_us=1, memory_bound_us=5)
 
 
 def contests(folder, *groups):
-    return hold_contests(contestants(snapshot_of(folder, *groups)), 0.02)
+    snapshot = snapshot_of(folder, *groups)
+    return hold_contests(contestants(snapshot), 0.02, snapshot.tunings)
 
 
 def variants(results):
@@ -47,6 +50,39 @@ def test_a_tuning_takes_part_and_a_bisection_does_not(tmp_path):
     )
     (contest,) = contests(tmp_path, [record(10, variant="nightly"), tuned, probed])
     assert (variants(contest.winners), variants(contest.others)) == (["tuned"], ["nightly"])
+
+
+def test_a_tuned_shape_shows_what_the_paired_rounds_found(tmp_path):
+    add_tuning(tmp_path)
+    (contest,) = contests(tmp_path)
+    assert (variants(contest.winners), variants(contest.others)) == (
+        ["steady", "lucky"],
+        ["library"],
+    )
+    assert (contest.is_tuned, contest.best.latency_us) == (True, 10.1)
+    assert (contest.margin, contest.interval) == (1.25, (1 / 0.9, 2))
+    assert contest.against_library.ratio == 0.8
+
+
+@pytest.mark.parametrize(
+    ("latency_us", "variant", "origin", "winner"),
+    [
+        (5, "library", "run", "library"),
+        (5, "library", "tune", "library"),
+        (5, "newcomer", "run", "newcomer"),
+        (Status.WRONG, "steady", "run", "lucky"),
+    ],
+)
+def test_a_later_result_outdates_a_tuning(tmp_path, latency_us, variant, origin, winner):
+    add_tuning(tmp_path)
+    later = NOW + timedelta(seconds=1)
+    (contest,) = contests(
+        tmp_path,
+        [record(variant="lucky", recorded_at=NOW - timedelta(hours=1))],
+        [record(latency_us, variant=variant, origin=origin, recorded_at=later)],
+    )
+    assert (variants(contest.winners), contest.is_tuned) == ([winner], False)
+    assert contest.against_library is None
 
 
 def test_other_types_runners_and_operations_do_not_compete(tmp_path):

@@ -16,7 +16,6 @@ from perfsuite.workflows.tune.heats import Contestant
 _FINALISTS_WITHIN = 0.05
 _MOST_FINALISTS = 4  # of each role
 _RESULTS = {Finding.FASTER: Result.WIN, Finding.SLOWER: Result.LOSS}
-_OPPOSITES = {Result.WIN: Result.LOSS, Result.TIE: Result.TIE, Result.LOSS: Result.WIN}
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ class Final:
 
     def _duel(self, entrant: Contestant, opponent: Contestant) -> Duel:
         if held := self._duels.get((opponent.name, entrant.name)):
-            return _reversed(held)
+            return held.reversed()
         key = (entrant.name, opponent.name)
         if key not in self._duels:
             self._duels[key] = self._paired(entrant, opponent) or self._unpaired(entrant, opponent)
@@ -146,14 +145,3 @@ def _interval(contestant: Contestant) -> tuple[float, float]:
 
 def _hardness(duel: Duel) -> tuple[int, float]:
     return list(Result).index(duel.result), duel.ratio
-
-
-def _reversed(duel: Duel) -> Duel:
-    return Duel(
-        entrant=duel.opponent,
-        opponent=duel.entrant,
-        result=_OPPOSITES[duel.result],
-        ratio=1 / duel.ratio,
-        interval=duel.interval and (1 / duel.interval[1], 1 / duel.interval[0]),
-        rounds=duel.rounds,
-    )
