@@ -41,6 +41,8 @@ def state(finding: Finding) -> str:
         return f"{finding.state} at {short(finding.fixed_by)}"
     if finding.is_withdrawn:
         return "withdrawn"
+    if finding.needs_attention and finding.is_tentative:
+        return "not yet confirmed"
     if finding.is_alert or finding.events:
         return finding.state
     return wording.NOTHING if finding.kind is Kind.FASTER else "below the threshold"

@@ -37,6 +37,11 @@ class Finding:
         return self.is_alert and self.state.is_active
 
     @property
+    def is_tentative(self) -> bool:
+        """A step in the last few points may be noise, until a paired run or more points agree."""
+        return self.state is State.OPEN and all(change.is_recent for change in self.changes)
+
+    @property
     def differences(self) -> tuple[Difference, ...]:
         return tuple(dict.fromkeys(d for change in self.changes for d in change.differences))
 

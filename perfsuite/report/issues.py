@@ -19,9 +19,7 @@ _LONGEST_TEXT = 300
 
 
 def is_established(finding: Finding) -> bool:
-    """A step in the last few points may be noise, until a paired run or more nights bear it out."""
-    is_tentative = finding.state is State.OPEN and all(c.is_recent for c in finding.changes)
-    return finding.needs_attention and not is_tentative
+    return finding.needs_attention and not finding.is_tentative
 
 
 def issue_title(finding: Finding) -> str:

@@ -255,9 +255,10 @@ def test_an_empty_store_says_what_to_run_then_fills_and_takes_decisions(page, tm
         assert server.wait(30) == 0
 
 
-def test_a_tunings_score_and_every_level_of_a_wide_trend_are_shown(page, tmp_path):
+def test_a_wide_trend_a_tunings_score_and_a_tentative_step_are_shown(page, tmp_path):
     store = Store(tmp_path / "results")
     store.add(series([100] * 6 + [1300] * 6 + [4800] * 6, shape={"M": 512}))
+    store.add(series([100] * 17 + [200], kernel="lone", shape={"M": 64}))
     add_tuning(store.root)
     with dashboard(tmp_path, "--store", store.root) as server:
         page.goto(f"{server.url}/trend?case=gemm:default:M=512")
@@ -266,3 +267,6 @@ def test_a_tunings_score_and_every_level_of_a_wide_trend_are_shown(page, tmp_pat
         open_page(page, "Winners")
         expect(page.get_by_text("1 won, 0 tied, 0 lost")).to_be_visible()
         expect(page.get_by_role("row", name="tuned")).to_contain_text("0.80, win")
+
+        open_page(page, "Regressions")
+        expect(page.get_by_role("row", name="not yet confirmed")).to_contain_text("lone")
