@@ -1,9 +1,15 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
 
 from tests.scratch import PROJECT, ScratchRepo
+
+
+def pytest_configure():
+    # As a shell's background job, we would hand an ignored Ctrl-C down to the processes under test.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -52,8 +52,6 @@ def interrupt(repo, marker, number, *arguments):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        # A shell's background job would hand an ignored SIGINT down.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         wait_for(lambda: marker.exists() and marker.read_text())
         os.killpg(process.pid, number)

@@ -41,5 +41,8 @@ def test_ctrl_c_ends_a_build(repo):
         while run.poll() is None and not is_compiling():
             time.sleep(0.1)
         run.send_signal(signal.SIGINT)
-        assert run.wait(20) == 130
+        try:
+            assert run.wait(20) == 130
+        finally:
+            run.kill()
     assert not is_compiling()
