@@ -38,9 +38,9 @@ def trend_figure(
     subject, points = next(iter(series.items()))
     values = pd.concat([metric.value(each, each["latency_us"]) for each in series.values()])
     unit, size = metric.unit, 1.0
-    if unit in _SCALED_UNITS and values.notna().any():
-        unit, size = _SCALED_UNITS[unit](values.median())
     has_values = bool(values.notna().any())
+    if unit in _SCALED_UNITS and has_values:
+        unit, size = _SCALED_UNITS[unit](values.median())
     figure = (
         charts.new_figure(height, f"{metric.title} ({unit})")
         if has_values

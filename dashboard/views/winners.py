@@ -46,11 +46,10 @@ def draw(snapshot: Snapshot) -> None:
     _tally(contests)
     _roofline([contest.best for contest in contests])
     parts.section("By shape")
-    has_library = any(contest.against_library for contest in contests)
     parts.table(
         "winners",
         contests,
-        lambda contest: _cells(contest) | (_library_cell(contest) if has_library else {}),
+        _cells,
         _export,
         numbers=("Latency", "Throughput", "Of roofline", "Lead", _AGAINST_LIBRARY),
     )
@@ -143,7 +142,7 @@ def _link(result: Result) -> Html:
 
 
 def _cells(contest: Contest) -> dict[str, Node]:
-    best, share = contest.best, roofline_share(contest.best)
+    best, share, duel = contest.best, roofline_share(contest.best), contest.against_library
     more = len(contest.winners) - _ENTRANTS_NAMED
     names = joined(map(_link, contest.winners[:_ENTRANTS_NAMED]), ", ")
     source = "tuned" if contest.is_tuned else best.outside
@@ -166,12 +165,8 @@ def _cells(contest: Contest) -> dict[str, Node]:
         "Lead": parts.two_lines(wording.change(contest.margin), bounds)
         if contest.margin
         else wording.NOTHING,
+        _AGAINST_LIBRARY: f"{duel.ratio:.2f}, {duel.result}" if duel else wording.NOTHING,
     }
-
-
-def _library_cell(contest: Contest) -> dict[str, Node]:
-    duel = contest.against_library
-    return {_AGAINST_LIBRARY: f"{duel.ratio:.2f}, {duel.result}" if duel else wording.NOTHING}
 
 
 def _export(contest: Contest) -> dict[str, object]:

@@ -11,17 +11,12 @@ from perfsuite.git.repository import Repository
 from perfsuite.git.trees import Tree, open_tree
 from perfsuite.measure.prepare import Prepared, Ready, conditions
 from perfsuite.measure.site import Site
-from perfsuite.model.case import Case, Unsupported
 from perfsuite.model.names import parse_shape
 from perfsuite.model.options import MeasureOptions
 from perfsuite.model.record import Evidence, Record, Status
 from perfsuite.workflows.run import stamp, why_nothing_ran
 
 ORIGIN = "asv"
-
-
-def is_timeable(case: Case) -> bool:
-    return case.timed and not isinstance(case.plan, Unsupported)
 
 
 @dataclass
@@ -75,7 +70,7 @@ class Session:
         for commit in dict.fromkeys([*commits, "HEAD"] if self._plan is None else commits):
             catalog = self._read(commit)[1]
             for case in catalog.cases:
-                if is_timeable(case) and self._is_planned(commit, case.name):
+                if case.is_timeable and self._is_planned(commit, case.name):
                     names[case.name] = None
             planned = self._plan.get(commit, ()) if self._plan else ()
             names |= dict.fromkeys(n for n in planned if n.split(":")[0] in catalog.refused)

@@ -29,7 +29,7 @@ class CommandBenchmark:
 
     def cases(self, target: Target, sweep: Sweep | None = None) -> Iterator[Case]:
         location, manifest, command = self._location, self.manifest, self.manifest.command
-        in_use = {*_PLACEHOLDER.findall(" ".join(command.build + command.run))}
+        in_use = self._placeholders()
         in_use.update(name for each in manifest.requires for name in names_in(each))
         listed = read_shapes(location, "shapes", manifest.shapes, names_in_use=in_use)
         inputs_digest = self._inputs_digest()
@@ -61,10 +61,14 @@ class CommandBenchmark:
                     )
                 yield Case(self.name, variant, shape, target.arch, True, plan, files)
 
+    def _placeholders(self) -> set[str]:
+        command = self.manifest.command
+        return {*_PLACEHOLDER.findall(" ".join(command.build + command.run))}
+
     def _taken(self, offered: Sequence[Shape], own: Sequence[Shape]) -> Sequence[Shape]:
         """A dimension that the command is never told can only have the sizes that it lists."""
-        command, dimensions = self.manifest.command, dimensions_of(own)
-        untold = dimensions - {*_PLACEHOLDER.findall(" ".join(command.build + command.run))}
+        dimensions = dimensions_of(own)
+        untold = dimensions - self._placeholders()
         return [
             shape
             for shape in fit_shapes(offered, dimensions).shapes

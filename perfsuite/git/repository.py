@@ -77,6 +77,9 @@ class Repository:
         except (GitError, IndexError):
             return None
 
+    def is_shallow(self) -> bool:
+        return self.text("rev-parse", "--is-shallow-repository") == "true"
+
     def commit(self, revision: str) -> Commit:
         if ".." not in revision and (found := self.find(revision)):
             return found

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from perfsuite.inspection.instructions import Function, Instruction, Kind, mix_of
+from perfsuite.toolchain.graphs import postorder
 
 # A block is known by the index of its first instruction.
 _Edges = Mapping[int, Sequence[int]]
@@ -62,18 +63,7 @@ def _blocks(function: Function) -> tuple[dict[int, Sequence[Instruction]], _Edge
 
 def _in_running_order(successors: _Edges) -> list[int]:
     """Reverse postorder: a block follows all that lead to it, other than round a loop."""
-    finished, seen = [], {0}
-    stack = [(0, reversed(successors[0]))]
-    while stack:
-        block, remaining = stack[-1]
-        following = next((each for each in remaining if each not in seen), None)
-        if following is None:
-            finished.append(block)
-            stack.pop()
-        else:
-            seen.add(following)
-            stack.append((following, reversed(successors[following])))
-    return finished[::-1]
+    return postorder(0, lambda block: reversed(successors[block]), successors)[::-1]
 
 
 def _loop_bodies(order: Sequence[int], successors: _Edges) -> list[set[int]]:

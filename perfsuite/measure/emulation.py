@@ -108,7 +108,7 @@ class Emulator:
                 Status.UNCHECKED, "left to its check shapes; select it alone to emulate it"
             )
 
-        binary = self._build(ready.plan.build)
+        binary = self.build(ready.plan.build)
         if isinstance(binary, BuildFailure):
             # It builds for the real target, so the gap is the emulator's and not the kernel's.
             reason = f"the emulator cannot build it: {build_error(binary).reason}"
@@ -120,7 +120,7 @@ class Emulator:
             return replace(outcome, reason=f"{outcome.reason}. {_IF_ONLY_SLOW}")
         return outcome
 
-    def _build(self, spec: BuildSpec) -> Binary | BuildFailure:
+    def build(self, spec: BuildSpec) -> Binary | BuildFailure:
         if spec not in self._builds:
             self._builds[spec] = Builder(self._arch, emulated=True).build(spec)
         return self._builds[spec]

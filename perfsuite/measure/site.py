@@ -25,10 +25,9 @@ from perfsuite.measure.records import make_record
 from perfsuite.measure.worker import Worker, WorkerLost
 from perfsuite.model.archs import Platform, Target, platform_of
 from perfsuite.model.build import Binary, BuildFailure
-from perfsuite.model.case import Case, KernelPlan, Twin
+from perfsuite.model.case import Case, Twin
 from perfsuite.model.options import MeasureOptions
 from perfsuite.model.record import Evidence, Record, Status
-from perfsuite.toolchain.builder import Builder
 
 _STATUSES_OF_A_RUN = (Status.PASS, Status.WRONG, Status.CRASH, Status.TIMEOUT)
 
@@ -150,12 +149,12 @@ class Site:
             if isinstance(built, BuildFailure):
                 reason = f"{name} does not build: {build_error(built).reason}"
                 return Outcome(Status.BUILD_ERROR, reason)
-            runnable = self._emulated(twin.plan) if self.is_emulated else built
+            runnable = self._emulator.build(twin.plan.build) if self.is_emulated else built
             if isinstance(runnable, BuildFailure):
                 reason = f"the emulator cannot build {name}: {build_error(runnable).reason}"
                 return Outcome(Status.UNCHECKED, reason)
             twins.append((twin, runnable))
-        binary = self._emulated(ready.plan) if self.is_emulated else ready.binary
+        binary = self._emulator.build(ready.plan.build) if self.is_emulated else ready.binary
         assert isinstance(binary, Binary)  # it has just passed
         try:
             return self.worker.call(
@@ -165,9 +164,6 @@ class Site:
             outcome = _lost_outcome(lost, options)
             claims = " and ".join(ready.plan.claims)
             return Outcome(outcome.status, f"in checking that it is {claims}, {outcome.reason}")
-
-    def _emulated(self, plan: KernelPlan) -> Binary | BuildFailure:
-        return Builder(self.target.arch, emulated=True).build(plan.build)
 
 
 def _lost_outcome(lost: WorkerLost, options: MeasureOptions) -> Outcome:

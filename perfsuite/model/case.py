@@ -132,3 +132,16 @@ class Case:
     @property
     def name(self) -> str:
         return case_name(self.kernel, self.variant, self.shape)
+
+    @property
+    def entrant(self) -> str:
+        """Its name less the shape."""
+        return case_name(self.kernel, self.variant, {})
+
+    @property
+    def is_supported(self) -> bool:
+        return not isinstance(self.plan, Unsupported)
+
+    @property
+    def is_timeable(self) -> bool:
+        return self.timed and self.is_supported

@@ -6,12 +6,10 @@ from typing import ClassVar
 import numpy as np
 
 from perfsuite.model.dtypes import DTYPES
-from perfsuite.ops.operation import Array, Signature, Task, Tensors, smallest_subnormal
+from perfsuite.ops.operation import TRUNCATION, Array, Signature, Task, Tensors, smallest_subnormal
 
 # A partial sum of a normal dot product exceeds this many deviations about once in 10^9.
 _PARTIAL_SUM_DEVIATIONS = 6
-# Kernels may truncate where they could round, which doubles the error of a conversion.
-_TRUNCATION = 2
 
 
 class Gemm:
@@ -36,10 +34,10 @@ class Gemm:
         root_k = math.sqrt(task.shape["K"])
         of_sum = min(task.roundoff("a"), DTYPES["f32"].unit_roundoff) or DTYPES["f32"].unit_roundoff
         of_norms = (
-            _TRUNCATION * of_sum * root_k
+            TRUNCATION * of_sum * root_k
             + task.intermediate_roundoff * _PARTIAL_SUM_DEVIATIONS / root_k
         )
-        of_result = _TRUNCATION * task.roundoff("c") + task.intermediate_roundoff
+        of_result = TRUNCATION * task.roundoff("c") + task.intermediate_roundoff
         allowed = np.abs(reference["c"]) * of_result
         allowed += np.outer(_row_norms(inputs["a"]) * of_norms, _row_norms(inputs["b"]))
         allowed += smallest_subnormal(task.dtypes["c"])

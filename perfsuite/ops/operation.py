@@ -21,6 +21,8 @@ Tensors = Mapping[str, Array]
 # a[M,K] . b[N,K] transposed, in float64.
 Matmul = Callable[[Array, Array], Array]
 
+# Kernels may truncate where they could round, which doubles the error of a conversion.
+TRUNCATION = 2
 # Exact in every floating type, and so are sums of its products.
 _CONSTANT_INPUT = 0.5
 

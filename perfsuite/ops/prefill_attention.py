@@ -14,12 +14,10 @@ import numpy as np
 from perfsuite.errors import InputError
 from perfsuite.model.dtypes import DTYPES
 from perfsuite.model.names import shape_text
-from perfsuite.ops.operation import Array, Signature, Task, Tensors, smallest_subnormal
+from perfsuite.ops.operation import TRUNCATION, Array, Signature, Task, Tensors, smallest_subnormal
 
 # By Hoeffding's bound, a sum of independent roundings exceeds this about once in 10^9.
 _ROUNDING_DEVIATIONS = 6.5
-# Kernels may truncate where they could round, which doubles the error of a conversion.
-_TRUNCATION = 2
 # Bounds the memory that the weights of a long sequence take.
 _QUERIES_AT_A_TIME = 512
 
@@ -94,7 +92,7 @@ class PrefillAttention:
             + task.intermediate_roundoff
             + f32_roundings * DTYPES["f32"].unit_roundoff
         )
-        allowed = np.abs(reference["o"]) * (_TRUNCATION * (of_weight + task.roundoff("o")))
+        allowed = np.abs(reference["o"]) * (TRUNCATION * (of_weight + task.roundoff("o")))
         allowed += spread * (_ROUNDING_DEVIATIONS * of_weight)
         allowed += smallest_subnormal(task.dtypes["o"])
         return {"o": allowed}

@@ -10,7 +10,7 @@ from perfsuite.model.comparison import CaseResult, Comparison, Verdict
 from perfsuite.report.output import format_latency, print_table, say
 
 HEADERS = ("verdict", "case", "arch", "base", "head", "change", "interval")
-_OUTCOMES = {Exit.OK: "Passed", Exit.GATE_FAILED: "Failed", Exit.NO_ANSWER: "No answer"}
+OUTCOME_WORDS = {Exit.OK: "Passed", Exit.GATE_FAILED: "Failed", Exit.NO_ANSWER: "No answer"}
 _STYLES = {Verdict.FIXED: "green", Verdict.FASTER: "green", Verdict.SAME: "dim"}
 _REASON_LINES = 12
 _CASES_NAMED = 3
@@ -18,7 +18,7 @@ _CASES_NAMED = 3
 
 def headline(comparison: Comparison) -> str:
     counts = ", ".join(f"{count:,} {label}" for label, count in comparison.counts.items())
-    return f"{_OUTCOMES[comparison.exit_code]}: {counts or 'nothing was compared'}"
+    return f"{OUTCOME_WORDS[comparison.exit_code]}: {counts or 'nothing was compared'}"
 
 
 def sides(comparison: Comparison) -> str:

@@ -5,9 +5,10 @@ however the compiler laid the blocks out. So the runtime can tell which diverged
 """
 
 import re
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
+
+from perfsuite.toolchain.graphs import postorder
 
 SITE = "perfsuite_site"  # what `meet` of cpu.h leaves for a number
 BLOCK_LABEL = re.compile(r"(\.LBB\w+):")
@@ -39,11 +40,11 @@ class SiteNumbering:
     def _number(self, region: set[Block], header: Block) -> None:
         """Without the edges back to its header, a region's cycles are the loops inside it."""
         left = set(region)
-        for block in reversed(_postorder(header, lambda each: each.successors, region)):
+        for block in reversed(postorder(header, lambda each: each.successors, region)):
             if block not in left:
                 continue
             # Kosaraju's algorithm, which finds the components in topological order.
-            cycle = {block} if block is header else set(_postorder(block, _predecessors, left))
+            cycle = {block} if block is header else set(postorder(block, _predecessors, left))
             left -= cycle
             if len(cycle) > 1 or (block is not header and block in block.successors):
                 self._number_loop(cycle, block)
@@ -81,7 +82,7 @@ def _flow_graph(lines: list[str], span: range) -> list[Block]:
         if (jump := JUMP.match(block.last_transfer)) and jump[1] in labelled:
             block.successors.append(labelled[jump[1]])
     # What follows a jump and has no label is dead, and must not seem to be part of a loop.
-    for block in _postorder(blocks[0], lambda each: each.successors, set(blocks)):
+    for block in postorder(blocks[0], lambda each: each.successors, set(blocks)):
         for successor in block.successors:
             successor.predecessors.append(block)
     return blocks
@@ -89,19 +90,3 @@ def _flow_graph(lines: list[str], span: range) -> list[Block]:
 
 def _predecessors(block: Block) -> list[Block]:
     return block.predecessors
-
-
-def _postorder(
-    start: Block, neighbours: Callable[[Block], Iterable[Block]], within: set[Block]
-) -> list[Block]:
-    order, seen, path = [], {start}, [(start, iter(neighbours(start)))]
-    while path:
-        block, remaining = path[-1]
-        unseen = next((each for each in remaining if each in within and each not in seen), None)
-        if unseen is None:
-            order.append(block)
-            path.pop()
-        else:
-            seen.add(unseen)
-            path.append((unseen, iter(neighbours(unseen))))
-    return order

@@ -9,7 +9,6 @@ from functools import lru_cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from perfsuite.benchmarks.session import is_timeable
 from perfsuite.catalog.catalog import Catalog, read_catalog
 from perfsuite.git.repository import Repository
 from perfsuite.git.trees import open_tree
@@ -53,7 +52,7 @@ def find_backlog(
     catalog = cases.catalog(tip)
     backlog.refusals = [str(refusal) for refusal in catalog.refused.values()]
     backlog.tip_can_be_timed = any(
-        is_timeable(case) and shard.owns(case.name) for case in catalog.cases
+        case.is_timeable and shard.owns(case.name) for case in catalog.cases
     )
     for commit in sorted(older, key=stalls.__getitem__):  # one that stalls must not block the rest
         if missing := [name for name in cases.at(commit) if name not in recorded[commit]]:
@@ -105,6 +104,6 @@ class _Cases:
             if not refused:
                 break
             before = self.catalog(older)
-            names += [c.name for c in before.cases if c.kernel in refused and is_timeable(c)]
+            names += [c.name for c in before.cases if c.kernel in refused and c.is_timeable]
             refused &= set(before.refused)
         return filter(self._owns, names)

@@ -119,7 +119,7 @@ class _Nightly:
         branch = Branch.read(self._repository, self._request.branch)
         if branch is None:
             raise NoAnswerError(f"{self._repository.root} has no commit to measure.")
-        if self._repository.text("rev-parse", "--is-shallow-repository") == "true":
+        if self._repository.is_shallow():
             self._result.notes.append(
                 "This clone is shallow, so older commits are neither measured nor bisected. "
                 "Run `git fetch --unshallow`, or check out with fetch-depth: 0."

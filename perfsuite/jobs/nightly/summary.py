@@ -1,13 +1,11 @@
 """A night's result: for the terminal, for a job's summary, and as JSON."""
 
-from perfsuite.errors import Exit
 from perfsuite.jobs.nightly.log import Night
 from perfsuite.jobs.nightly.night import Result
 from perfsuite.report import markdown
+from perfsuite.report.comparison import OUTCOME_WORDS
 from perfsuite.report.findings import finding_json, short_commit
 from perfsuite.report.issues import is_established, issue_title
-
-_OUTCOMES = {Exit.OK: "Passed", Exit.GATE_FAILED: "Failed", Exit.NO_ANSWER: "No answer"}
 
 
 def result_lines(result: Result) -> list[str]:
@@ -21,7 +19,7 @@ def result_lines(result: Result) -> list[str]:
 
 
 def outcome(result: Result) -> str:
-    return f"Nightly: {_OUTCOMES[result.exit_code].lower()}"
+    return f"Nightly: {OUTCOME_WORDS[result.exit_code].lower()}"
 
 
 def result_markdown(result: Result) -> str:

@@ -16,7 +16,6 @@ from perfsuite.model.comparison import Comparison, merge_comparisons
 from perfsuite.model.options import DeviceChoice
 from perfsuite.settings.project import read_settings
 from perfsuite.store.store import Store
-from perfsuite.workflows.compare.matchup import is_supported
 from perfsuite.workflows.compare.request import Request
 from perfsuite.workflows.compare.revisions import Revisions, open_revisions
 from perfsuite.workflows.compare.workflow import compare
@@ -90,7 +89,7 @@ def _cases_by_arch(revisions: Revisions, fleet: Sequence[Post]) -> dict[str, lis
     by_arch = {}
     for arch in sorted(archs or {CPU}):
         catalogs = [read_catalog(tree, Target.typical(arch)) for tree in trees]
-        names = {c.name: None for catalog in catalogs for c in catalog.cases if is_supported(c)}
+        names = {c.name: None for catalog in catalogs for c in catalog.cases if c.is_supported}
         if names or catalogs[1].refused:
             by_arch[arch] = list(names)
     return by_arch

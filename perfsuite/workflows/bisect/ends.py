@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from perfsuite.catalog.catalog import Catalog
 from perfsuite.git.repository import Commit
 from perfsuite.model.bisection import Question, Skipped
-from perfsuite.model.case import Case, Unsupported
+from perfsuite.model.case import Case
 from perfsuite.model.record import Status
 from perfsuite.stats.bisection import FIRST_ROUNDS_OF_ENDS
 from perfsuite.stats.screening import promise
@@ -35,7 +35,7 @@ def cases_at_both_ends(
 ) -> tuple[list[Case], list[Skipped]]:
     """And those that only one end has. A refused manifest counts as cases that do not build."""
     at_ends = [
-        {c.name: c for c in catalog.cases if is_wanted(c) and not isinstance(c.plan, Unsupported)}
+        {c.name: c for c in catalog.cases if is_wanted(c) and c.is_supported}
         for catalog in catalogs
     ]
     cases, one_sided = [], []

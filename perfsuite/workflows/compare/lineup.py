@@ -6,7 +6,7 @@ from perfsuite.catalog.catalog import Catalog, read_catalog
 from perfsuite.measure.prepare import Prepared
 from perfsuite.measure.site import Site
 from perfsuite.model.case import Case
-from perfsuite.workflows.compare.matchup import Matchup, is_supported
+from perfsuite.workflows.compare.matchup import Matchup
 from perfsuite.workflows.compare.request import Request
 from perfsuite.workflows.compare.revisions import Revisions
 from perfsuite.workflows.compare.thresholds import Thresholds, choose_threshold
@@ -29,7 +29,7 @@ class Lineup:
 
     def build(self, request: Request, progress: Progress) -> tuple[list[Matchup], list[str]]:
         """The matchups, and notes for the reader. A case that neither side supports has none."""
-        old_cases = [c for c in self.base.cases if request.selects(c.name) and is_supported(c)]
+        old_cases = [c for c in self.base.cases if request.selects(c.name) and c.is_supported]
         new_cases = [c for c in self.head.cases if request.selects(c.name)]
         with progress.stage(f"Building for {self.site.target.arch}") as advance:
             old, new = (
@@ -40,10 +40,11 @@ class Lineup:
             Thresholds.of(self.revisions.base, self.base),
             Thresholds.of(self.revisions.head, self.head),
         )
-        timed_variants = {_variant(c) for c in self.head.cases if c.timed and is_supported(c)}
+        timed_variants = {c.entrant for c in self.head.cases if c.is_timeable}
         notes = self._unwatched_variants(new_cases)
         matchups = []
-        for case in {c.name: c for c in (*filter(is_supported, new_cases), *old_cases)}.values():
+        supported = {c.name: c for c in (*new_cases, *old_cases) if c.is_supported}
+        for case in supported.values():
             threshold = request.threshold
             if threshold is None:
                 threshold, note = choose_threshold(case.kernel, *thresholds)
@@ -56,7 +57,7 @@ class Lineup:
                     new.get(case.name),
                     threshold,
                     base_refusal=str(refusal) if refusal else None,
-                    variant_is_timed=_variant(case) in timed_variants,
+                    variant_is_timed=case.entrant in timed_variants,
                 )
             )
         return matchups, notes
@@ -71,8 +72,8 @@ class Lineup:
 
     def _unwatched_variants(self, selected: list[Case]) -> list[str]:
         """These are never built, so only their files can show a change."""
-        supported = {_variant(case) for case in self.head.cases if is_supported(case)}
-        files = {_variant(c): c.files for c in selected if _variant(c) not in supported}
+        supported = {case.entrant for case in self.head.cases if case.is_supported}
+        files = {c.entrant: c.files for c in selected if c.entrant not in supported}
         base, head = self.revisions.base, self.revisions.head
         return [
             f"The files of {variant} changed, but it supports no shape on {self.site.target.arch}."
@@ -83,7 +84,3 @@ class Lineup:
 
 def _by_name(prepared: list[Prepared]) -> dict[str, Prepared]:
     return {each.case.name: each for each in prepared}
-
-
-def _variant(case: Case) -> str:
-    return f"{case.kernel}:{case.variant}"

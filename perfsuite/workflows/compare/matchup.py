@@ -8,14 +8,9 @@ from perfsuite.measure.outcome import timed_outcome
 from perfsuite.measure.pairing import Side
 from perfsuite.measure.prepare import Prepared, Ready, ReadyCommand, ReadyKernel, conditions
 from perfsuite.measure.site import Site
-from perfsuite.model.case import Case, Unsupported
 from perfsuite.model.options import COMMAND_METHOD, MeasureOptions
 from perfsuite.model.record import Record, Status
 from perfsuite.workflows.compare.timing import MISHAPS, Pair, failure_of_head
-
-
-def is_supported(case: Case) -> bool:
-    return not isinstance(case.plan, Unsupported)
 
 
 @dataclass
@@ -59,7 +54,7 @@ class Matchup:
     def verify(self, site: Site, options: MeasureOptions, include_unchanged: bool) -> None:
         """Runs each side once, and makes a pair of them if both can be timed."""
         old, new = self.old, self.new
-        if new is None or not is_supported(new.case):
+        if new is None or not new.case.is_supported:
             return
         self.new_record = site.measure(new, options, timed=old is None)
         if old is None:

@@ -24,10 +24,9 @@ def open_revisions(repository: Repository, base: str, head: str | None) -> Revis
     try:
         base_hash = repository.text("merge-base", repository.commit(base).hash, head_hash)
     except GitError:
-        is_shallow = repository.text("rev-parse", "--is-shallow-repository") == "true"
         remedy = (
             "This clone is shallow: run `git fetch --unshallow`, or check out with fetch-depth: 0."
-            if is_shallow
+            if repository.is_shallow()
             else "Name a base on the branch that the change started from."
         )
         raise InputError(f"{base} and {head or 'HEAD'} have no merge base. {remedy}") from None

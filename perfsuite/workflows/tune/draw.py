@@ -8,7 +8,7 @@ from perfsuite.catalog.catalog import Catalog, read_catalog
 from perfsuite.catalog.sweep import Sweep
 from perfsuite.git.trees import Tree
 from perfsuite.model.archs import Target
-from perfsuite.model.case import Case, CommandPlan, KernelPlan, Unsupported
+from perfsuite.model.case import Case, CommandPlan, KernelPlan
 from perfsuite.model.names import Shape, shape_text
 from perfsuite.model.tuning import Role
 from perfsuite.workflows.tune.rows import Row
@@ -49,7 +49,7 @@ def make_draw(
     selected = [case for case in catalog.select(patterns) if case.timed]
     baselines = read_catalog(tree, target, Sweep([c.shape for c in selected], libraries_only=True))
     baselines.raise_if_refused()
-    draw = Draw(catalog, pruned=[c for c in selected if isinstance(c.plan, Unsupported)])
+    draw = Draw(catalog, pruned=[c for c in selected if not c.is_supported])
 
     by_shape = defaultdict(list)
     for case in {c.name: c for c in (*selected, *baselines.cases) if c.timed}.values():

@@ -15,10 +15,6 @@ from perfsuite.model.tuning import Entrant, Role, Stage
 from perfsuite.workflows.tune.draw import role_of
 
 
-def entrant_name(case: Case) -> str:
-    return f"{case.kernel}:{case.variant}"
-
-
 @dataclass(eq=False)
 class Contestant:
     prepared: Prepared
@@ -29,11 +25,11 @@ class Contestant:
 
     @property
     def name(self) -> str:
-        return entrant_name(self.prepared.case)
+        return self.prepared.case.entrant
 
     @property
     def names(self) -> list[str]:
-        return [entrant_name(each.case) for each in (self.prepared, *self.aliases)]
+        return [each.case.entrant for each in (self.prepared, *self.aliases)]
 
     @property
     def role(self) -> Role:
@@ -97,14 +93,14 @@ class Heats:
 
     def _can_share(self, ready: ReadyKernel) -> bool:
         """A claim to have a twin's bits takes other inputs to check."""
-        return not (ready.breaches or ready.twins or entrant_name(ready.case) in self._suspects)
+        return not (ready.breaches or ready.twins or ready.case.entrant in self._suspects)
 
     def _together(
         self, entered: Sequence[tuple[ReadyKernel, list[Prepared]]], in_use: Collection[str]
     ) -> list[Contestant]:
         starters = []
         for ready, aliases in entered:
-            is_in_use = any(entrant_name(each.case) in in_use for each in (ready, *aliases))
+            is_in_use = any(each.case.entrant in in_use for each in (ready, *aliases))
             starters.append(
                 Starter(ready.plan, ready.binary, not (ready.plan.library or is_in_use))
             )
