@@ -1,4 +1,4 @@
-"""`--threshold`, which every command reads alike."""
+"""`--threshold`, as a percentage or a fraction."""
 
 import re
 from typing import Annotated
